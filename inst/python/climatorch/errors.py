@@ -1,0 +1,25 @@
+"""The exceptions and the warning that climatorch raises."""
+
+
+class ClimatorchError(Exception):
+    """Base class of every error that climatorch raises on purpose."""
+
+
+class InputError(ClimatorchError, ValueError):
+    """The data or an argument cannot be used."""
+
+
+class SetupError(ClimatorchError, RuntimeError):
+    """A library, program or device that the job needs is absent."""
+
+
+class TrainingError(ClimatorchError, RuntimeError):
+    """Training gave no usable weights."""
+
+
+class ModelFileError(ClimatorchError, ValueError):
+    """A saved model cannot be written or opened."""
+
+
+class ClimatorchWarning(UserWarning):
+    """Something was dropped or changed, or a result needs care."""
