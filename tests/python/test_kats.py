@@ -8,10 +8,6 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 import pytest
-from climatorch.features.kats import MEANINGS, compute
-from climatorch.features.kats.smoothing import box_cox
-from climatorch.features.kats.smoothing_error import rates_at, squared_error
-from climatorch.features.kats.stl import decompose
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -20,6 +16,11 @@ from statsmodels.stats.diagnostic import het_arch
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 from statsmodels.tsa.seasonal import STL
 from statsmodels.tsa.stattools import acf, kpss, pacf
+
+from climatorch.features.kats import MEANINGS, compute
+from climatorch.features.kats.smoothing import box_cox
+from climatorch.features.kats.smoothing_error import rates_at, squared_error
+from climatorch.features.kats.stl import decompose
 
 HOLT = ["holt_alpha", "holt_beta"]
 HOLT_WINTERS = ["hw_alpha", "hw_beta", "hw_gamma"]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tsfel
+
 from climatorch.features.tsfel import MEANINGS, compute
 
 KINDS = {

@@ -22,4 +22,8 @@ class ModelFileError(ClimatorchError, ValueError):
 
 
 class ClimatorchWarning(UserWarning):
-    """Something was dropped or changed, or a result needs care."""
+    """A result needs care."""
+
+
+class DataNote(ClimatorchWarning):
+    """A count of what was dropped, filled or skipped. R shows it as a message."""

@@ -1,0 +1,1 @@
+"""Tables, fields and images to arrays; gaps, scaling, windows and splits."""

@@ -1,0 +1,125 @@
+# A fit holds its model file's bytes and its result tables, and no Python object of ours.
+
+fit_classes <- list(SeriesClassifier = "climatorch_classifier")
+
+new_fit <- function(described, code = list(), prototypes = list()) {
+  described[c("columns", "key")] <- lapply(described[c("columns", "key")], as.character)
+  structure(
+    c(described, list(code = code, prototypes = prototypes)),
+    class = c(fit_classes[[described$estimator]], "climatorch_fit")
+  )
+}
+
+user_code <- function(model = NULL, features = NULL) {
+  compact(list(module = if (inherits(model, "python.builtin.object")) model, features = features))
+}
+
+fit_to_python <- function(fit, module = NULL) {
+  code <- fit$code
+  # A Python object comes back from readRDS() as a null pointer.
+  is_alive <- !is.null(code$module) && !reticulate::py_is_null_xptr(code$module)
+  code$module <- module %||% if (is_alive) code$module
+  list(model = fit$model, code = code)
+}
+
+fit_table <- function(fit, name, call = rlang::caller_env()) {
+  if (is.null(fit$tables$scores) && is.null(fit$tables[[name]])) {
+    abort_climatorch(
+      "This fit has no held-out results: it was trained with `test = 0`.",
+      call = call
+    )
+  }
+  fit$tables[[rlang::arg_match0(name, names(fit$tables), "type", call)]]
+}
+
+#' Results of a fit as tibbles
+#'
+#' @param x A fit.
+#' @param type `"history"`: the loss in each epoch. `"scores"`: each held-out score with its 95%
+#'   interval, for the model and its baselines. `"notes"`: what was dropped or filled. For a
+#'   classifier also `"per_class"`, `"confusion"` and `"reliability"`.
+#' @param ... Not used.
+#' @return A tibble. `glance()` gives one row. For a classifier it has `accuracy` with its interval,
+#'   `baseline_accuracy` (of the majority class), `logistic_accuracy`, and `gain`, the accuracy
+#'   above the better of those two, with its paired interval.
+#' @export
+tidy.climatorch_fit <- function(x, type = "history", ...) {
+  rlang::check_dots_empty()
+  fit_table(x, type)
+}
+
+#' @rdname tidy.climatorch_fit
+#' @export
+glance.climatorch_fit <- function(x, ...) {
+  summary <- x$tables$summary
+  summary$n_test <- summary[["n_test"]] %||% 0L
+  summary
+}
+
+#' @export
+print.climatorch_fit <- function(x, ...) {
+  facts <- glance(x)
+  cat(sprintf("<%s> %s\n", sub("_", " ", class(x)[1]), facts$model))
+  cat(sprintf("Trained on %s cases, on %s. ", format(facts$n_train, big.mark = ","), facts$device))
+  if (is.null(x$tables$scores)) {
+    cat("Nothing was held out.\n")
+  } else {
+    cat(sprintf(
+      "Scores on %s held out, with 95%% intervals:\n",
+      format(facts$n_test, big.mark = ",")
+    ))
+    print(score_grid(x$tables$scores), quote = FALSE, right = TRUE)
+  }
+  if (nrow(x$tables$notes)) {
+    cat("Some data was dropped or filled: see tidy(fit, \"notes\").\n")
+  }
+  invisible(x)
+}
+
+score_grid <- function(scores) {
+  digits <- function(x) formatC(x, digits = 3, format = "fg", flag = "#", width = 1)
+  scores <- scores[scores$metric %in% unique(scores$metric)[1:3], ]
+  cells <- sprintf("%s [%s, %s]", digits(scores$estimate), digits(scores$low), digits(scores$high))
+  in_order <- function(x) factor(x, unique(x))
+  tapply(cells, list(in_order(scores$model), in_order(scores$metric)), identity)
+}
+
+#' Save and open model files
+#'
+#' A model file is safetensors plus JSON. It holds no code, opens in R and in Python
+#' (`climatorch.load()`), and replaces an older file only once it is whole.
+#'
+#' @param fit A fit.
+#' @param path The file's path.
+#' @param module,features Your own torch module or named list of feature functions, if the model
+#'   was fitted with any.
+#' @return `write_fit()` returns `fit`, invisibly. `read_fit()` returns the fit.
+#' @export
+write_fit <- function(fit, path) {
+  require_fit(fit)
+  call_python("fits.write", model = fit$model, path = file_path(path))
+  invisible(fit)
+}
+
+#' @rdname write_fit
+#' @export
+read_fit <- function(path, module = NULL, features = NULL) {
+  code <- user_code(module, features)
+  new_fit(call_python("fits.read", path = file_path(path), !!!code), code)
+}
+
+require_fit <- function(fit, call = rlang::caller_env()) {
+  if (!inherits(fit, "climatorch_fit")) {
+    abort_climatorch(
+      paste0("`fit` must be a climatorch fit, not a ", class(fit)[1], "."),
+      call = call
+    )
+  }
+}
+
+file_path <- function(path, call = rlang::caller_env()) {
+  if (!rlang::is_string(path)) {
+    abort_climatorch("`path` must be one file path.", call = call)
+  }
+  enc2utf8(path.expand(as.character(path)))
+}

@@ -1,0 +1,103 @@
+#' Plot a fit
+#'
+#' @param object A fit.
+#' @param type `"loss"`; or, with held-out results, `"scores"` (beside the baselines) and, for a
+#'   classifier, `"confusion"` or `"reliability"`. By default the most telling one.
+#' @param ... Not used.
+#' @return A ggplot.
+#' @export
+autoplot.climatorch_fit <- function(object, type = NULL, ...) {
+  rlang::check_dots_empty()
+  kinds <- plot_kinds()
+  possible <- Filter(function(kind) kind$table %in% names(object$tables), kinds)
+  kind <- kinds[[rlang::arg_match0(type %||% names(possible)[1], names(kinds), "type")]]
+  kind$draw(fit_table(object, kind$table)) + ggplot2::theme_minimal() + kind$theme
+}
+
+plot_kinds <- function() {
+  slanted <- ggplot2::theme(
+    axis.text.x = ggplot2::element_text(angle = 40, hjust = 1),
+    panel.grid = ggplot2::element_blank()
+  )
+  list(
+    confusion = list(table = "confusion", draw = plot_confusion, theme = slanted),
+    reliability = list(table = "reliability", draw = plot_reliability),
+    scores = list(table = "scores", draw = plot_scores),
+    loss = list(table = "history", draw = plot_loss)
+  )
+}
+
+blue <- "#0072B2"
+orange <- "#D55E00"
+grey <- "#666666"
+
+plot_loss <- function(history) {
+  losses <- tidyr::pivot_longer(
+    history,
+    c("train_loss", "validation_loss"),
+    names_to = "part",
+    names_pattern = "(.*)_loss",
+    values_to = "loss",
+    values_drop_na = TRUE
+  )
+  restored <- dplyr::filter(history, .data$kept, .data$epoch < max(.data$epoch), .by = "net")
+  ggplot2::ggplot(losses, ggplot2::aes(.data$epoch, .data$loss, colour = .data$part)) +
+    ggplot2::geom_vline(
+      ggplot2::aes(xintercept = .data$epoch),
+      restored,
+      colour = grey,
+      linetype = 2
+    ) +
+    (if (max(history$epoch) > 1) ggplot2::geom_line else ggplot2::geom_point)(
+      ggplot2::aes(group = paste(.data$net, .data$part))
+    ) +
+    ggplot2::scale_colour_manual(values = c(train = blue, validation = orange)) +
+    ggplot2::labs(
+      x = "Epoch",
+      y = "Loss",
+      colour = NULL,
+      caption = if (nrow(restored)) "The dashed line marks the weights that were kept."
+    )
+}
+
+# One labelled row for each estimate and its interval, the first at the top.
+plot_intervals <- function(table, labels) {
+  table$row <- factor(labels, rev(unique(labels)))
+  ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$row)) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(xmin = .data$low, xmax = .data$high),
+      colour = blue,
+      na.rm = TRUE
+    ) +
+    ggplot2::geom_point(colour = blue, size = 2.5) +
+    ggplot2::labs(y = NULL)
+}
+
+plot_scores <- function(scores) {
+  headline <- scores[scores$metric == scores$metric[1], ]
+  plot_intervals(headline, headline$model) +
+    ggplot2::labs(x = paste0("Held-out ", scores$metric[1], ", with its 95% interval"))
+}
+
+plot_confusion <- function(confusion) {
+  cells <- dplyr::mutate(confusion, share = .data$n / max(1, sum(.data$n)), .by = "truth")
+  ggplot2::ggplot(cells, ggplot2::aes(.data$prediction, .data$truth)) +
+    ggplot2::geom_tile(ggplot2::aes(fill = .data$share), colour = "white") +
+    ggplot2::geom_text(
+      ggplot2::aes(label = .data$n, colour = I(ifelse(.data$share > 0.6, "white", "black"))),
+      cells[cells$n > 0, ]
+    ) +
+    ggplot2::scale_y_discrete(limits = rev) +
+    ggplot2::scale_fill_gradient(low = "#F2F7FC", high = "#08306B", limits = c(0, 1)) +
+    ggplot2::coord_equal() +
+    ggplot2::labs(x = "Predicted class", y = "True class", fill = "Share of the\ntrue class")
+}
+
+plot_reliability <- function(reliability) {
+  ggplot2::ggplot(reliability, ggplot2::aes(.data$confidence, .data$accuracy)) +
+    ggplot2::geom_abline(colour = grey, linetype = 2) +
+    ggplot2::geom_path(colour = blue) +
+    ggplot2::geom_pointrange(ggplot2::aes(ymin = .data$low, ymax = .data$high), colour = blue) +
+    ggplot2::coord_equal(xlim = c(0, 1), ylim = c(0, 1)) +
+    ggplot2::labs(x = "Probability of the predicted class", y = "Share that was right")
+}

@@ -1,0 +1,40 @@
+# All three feature sets from R, beside theft, each in a new process.
+# theft runs where it is installed and THEFT_PYTHON names a Python with Kats and tsfel. It takes a
+# quarter of an hour on the daily panel, so it gets a tenth of those series, and its time is scaled;
+# pass --full to give it all.
+
+time_ours <- function(n_series, n_points) {
+  source("benchmarks/common.R", local = TRUE)
+  panel <- rain_panel(n_series, n_points)
+  # Loading the package and starting Python and the workers all count.
+  seconds(suppressMessages(
+    climatorch::extract_features(panel, "rain", "id", "time", "group", z_score = TRUE)
+  ))
+}
+
+time_theft <- function(n_series, n_points) {
+  source("benchmarks/common.R", local = TRUE)
+  run <- function(panel) {
+    panel$time <- match(panel$time, unique(panel$time))
+    table <- tsibble::as_tsibble(panel, key = c("id", "group"), index = "time")
+    sets <- c("catch22", "kats", "tsfel")
+    seconds(suppressMessages(theft::calculate_features(table, sets, z_score = TRUE, warn = FALSE)))
+  }
+  # theft's start-up does not count.
+  run(rain_panel(2, 480))
+  run(rain_panel(n_series, n_points))
+}
+
+has_theft <- nzchar(Sys.getenv("THEFT_PYTHON")) && requireNamespace("theft", quietly = TRUE)
+jobs <- data.frame(n_series = c(2200, 200), n_points = c(480, 14610), target = c(10, 40))
+jobs$theft_series <- if ("--full" %in% commandArgs()) jobs$n_series else c(2200, 20)
+for (job in split(jobs, seq_len(nrow(jobs)))) {
+  job$ours_s <- callr::r(time_ours, list(job$n_series, job$n_points))
+  if (has_theft) {
+    python <- c(RETICULATE_PYTHON = Sys.getenv("THEFT_PYTHON"))
+    measured <- callr::r(time_theft, list(job$theft_series, job$n_points), env = python)
+    job$theft_s <- measured * job$n_series / job$theft_series
+    job$speed_up <- job$theft_s / job$ours_s
+  }
+  print(job, digits = 3, row.names = FALSE)
+}

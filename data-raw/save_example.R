@@ -1,0 +1,7 @@
+# Writes one example table for R (data/) and for Python (beside the module).
+save_example <- function(table, name) {
+  holder <- list2env(stats::setNames(list(table), name))
+  save(list = name, envir = holder, file = file.path("data", paste0(name, ".rda")), compress = "xz")
+  csv <- file.path("inst", "python", "climatorch", "data", "examples", paste0(name, ".csv.gz"))
+  utils::write.csv(table, gzfile(csv, compression = 9), row.names = FALSE, na = "")
+}

@@ -1,0 +1,46 @@
+"""Feature extraction for R."""
+
+from typing import Any
+
+import pandas as pd
+
+from climatorch.checks import as_list
+from climatorch.data.cases import per_case
+from climatorch.data.notes import reported_notes
+from climatorch.data.series import read_series
+from climatorch.features.extraction import FeatureSettings, compute_features
+from climatorch.features.provenance import ATTRIBUTE
+from climatorch.features.sets import DEFAULT_SETS
+
+
+def extract(
+    data: Any,
+    constants: dict[str, Any],
+    z_score: Any,
+    engine: Any,
+    sets: Any = DEFAULT_SETS,
+    value: Any = None,
+    key: Any = None,
+    index: Any = None,
+    period: Any = None,
+    features: Any = None,
+    n_jobs: Any = None,
+) -> dict[str, Any]:
+    """`constants` are the label and other values that each series has one of."""
+    with reported_notes() as notes:
+        given = dict(constants or {})
+        reserved = [name for name in given.values() if isinstance(name, str)]
+        panel, table = read_series(data, value, key, index, notes, reserved)
+        per_series = {
+            name: per_case(values, name, data, panel.ids, table).array
+            for name, values in given.items()
+        }
+        settings = FeatureSettings.resolve(panel, as_list(sets), z_score, period, engine)
+        wide = compute_features(panel, settings, features, n_jobs, notes)
+    return {
+        "series": pd.DataFrame({"id": panel.ids, **per_series}),
+        "columns": list(wide.columns),
+        "values": wide.to_numpy().ravel(order="F"),
+        "provenance": wide.attrs[ATTRIBUTE],
+        "notes": notes.table(),
+    }

@@ -1,0 +1,82 @@
+"""Data frames as plain numeric arrays and lists, for model files and for R.
+
+A column is a dict with a `kind`, its `values` and, by kind, its `levels` or time `zone`. Integers,
+logicals and codes mark missing values as R does, and codes count from 1.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+MISSING_INTEGER = np.iinfo(np.int32).min
+SECONDS_PER_DAY = 86_400
+MICROSECONDS = 1_000_000
+
+Column = dict[str, Any]
+
+
+def plain_scalar(value: Any) -> str | int | float | bool:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float | bool) else str(value)
+
+
+def frame_to_columns(frame: pd.DataFrame) -> list[Column]:
+    return [{"name": plain_scalar(name), **_encode(column)} for name, column in frame.items()]
+
+
+def columns_to_frame(columns: list[Column]) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(map(_decode, columns))), copy=False)
+    frame.columns = pd.Index([column["name"] for column in columns])
+    return frame
+
+
+def _encode(column: pd.Series) -> Column:
+    if types.is_datetime64_any_dtype(column):
+        return _encode_times(column)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _encode_codes("factor", column.cat.codes.to_numpy(), column.cat.categories)
+    if types.is_float_dtype(column):
+        return {"kind": "number", "values": column.to_numpy(float, na_value=np.nan)}
+    if types.is_bool_dtype(column) or types.is_integer_dtype(column):
+        kind = "logical" if types.is_bool_dtype(column) else "integer"
+        values = column.astype("Int64").to_numpy(np.int64, na_value=MISSING_INTEGER)
+        narrow = values.astype(np.int32)
+        return {"kind": kind, "values": narrow if (narrow == values).all() else values}
+    return _encode_codes("text", *pd.factorize(column))
+
+
+def _encode_codes(kind: str, codes: np.ndarray, levels: pd.Index) -> Column:
+    values = np.where(codes < 0, MISSING_INTEGER, codes.astype(np.int32) + 1).astype(np.int32)
+    return {"kind": kind, "values": values, "levels": [plain_scalar(level) for level in levels]}
+
+
+def _encode_times(column: pd.Series) -> Column:
+    times = pd.DatetimeIndex(column).as_unit("us")
+    seconds = np.where(times.isna(), np.nan, times.asi8 / MICROSECONDS)
+    if times.tz is None and not np.nansum(seconds % SECONDS_PER_DAY):
+        return {"kind": "date", "values": seconds / SECONDS_PER_DAY}
+    return {"kind": "time", "values": seconds, "zone": str(times.tz or "")}
+
+
+def _decode(column: Column) -> Any:
+    kind, values = column["kind"], np.asarray(column["values"])
+    if kind == "number":
+        return values
+    if kind in ("date", "time"):
+        return _decode_times(values, kind, column.get("zone"))
+    missing = values == MISSING_INTEGER
+    if kind == "integer":
+        return pd.arrays.IntegerArray(values, missing) if missing.any() else values
+    if kind == "logical":
+        return pd.arrays.BooleanArray(values > 0, missing) if missing.any() else values > 0
+    coded = pd.Categorical.from_codes(np.maximum(values, 0) - 1, list(column["levels"]))
+    return coded if kind == "factor" else coded.categories.array.take(coded.codes, allow_fill=True)
+
+
+def _decode_times(values: np.ndarray, kind: str, zone: str | None) -> Any:
+    ticks = values * float(MICROSECONDS * (SECONDS_PER_DAY if kind == "date" else 1))
+    ticks[np.isinf(ticks)] = np.nan
+    times = np.rint(ticks, out=ticks).astype("datetime64[us]")
+    return pd.DatetimeIndex(times, tz="UTC").tz_convert(zone).array if zone else times

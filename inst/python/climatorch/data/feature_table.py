@@ -1,0 +1,39 @@
+"""Where a wide table of features enters."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from climatorch.checks import quoted
+from climatorch.data.notes import Notes
+from climatorch.data.tables import blank_missing_codes, column, numbers, require_columns
+from climatorch.errors import InputError
+
+
+def read_feature_table(
+    frame: pd.DataFrame, names: Sequence[Any], key: Hashable, notes: Notes
+) -> pd.DataFrame:
+    """Return the named columns as numbers, indexed by `key` where the table has it."""
+    if not len(names):
+        raise InputError("The table has no feature columns.")
+    require_columns(frame, names)
+    values = np.array([numbers(column(frame, name)) for name in names])
+    blanked = np.array([blank_missing_codes(row) for row in values])
+    reason = "read as missing (infinite, or a code such as -9999)"
+    notes.add(blanked.sum(), "value", reason, pd.Index(names)[blanked > 0])
+    return pd.DataFrame(values.T, index=row_ids(frame, key), columns=names)
+
+
+def row_ids(frame: pd.DataFrame, key: Hashable) -> pd.Index:
+    if key is None or key not in frame.columns:
+        return frame.index
+    ids = pd.Index(column(frame, key).tolist(), name=key)
+    if ids.has_duplicates:
+        raise InputError(
+            f"A table of features has one row for each series, but '{key}' repeats "
+            f"{quoted(ids[ids.duplicated()].unique())}. If this is a long table of series, name "
+            "its time column with `index`."
+        )
+    return ids

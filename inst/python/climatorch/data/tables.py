@@ -1,0 +1,102 @@
+"""Where tables enter: column look-up, numbers and missing-value codes."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from climatorch.checks import quoted
+from climatorch.errors import InputError
+
+MISSING_CODES = np.array([-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 1e20])
+# NetCDF's default fill value, 9.97e36, lies above this, and no measurement does.
+SMALLEST_FILL_VALUE = 1e30
+SHOWN_COLUMNS = 12
+
+
+def is_table(data: Any) -> bool:
+    return isinstance(data, pd.DataFrame) or hasattr(data, "columns")
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """Return a pandas, polars or Arrow table as pandas, with a named row index as columns."""
+    if not is_table(data):
+        raise InputError(f"The data must be a data frame, not {type(data).__name__}.")
+    frame = data if isinstance(data, pd.DataFrame) else data.to_pandas()
+    if not len(frame):
+        raise InputError("The data has no rows.")
+    return frame
+
+
+def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    """Return the column, or the level of the row index, of that name."""
+    if name not in frame.columns and name in frame.index.names:
+        return frame.index.get_level_values(name).to_series(index=frame.index)
+    require_columns(frame, [name])
+    found = frame[name]
+    if isinstance(found, pd.DataFrame):
+        raise InputError(f"The data has several columns named '{name}'. Rename all but one.")
+    return found
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:
+    if absent := [name for name in names if name not in frame.columns]:
+        raise InputError(
+            f"The data has no column {quoted(absent)}. "
+            f"Its columns are {quoted(frame.columns, SHOWN_COLUMNS)}."
+        )
+
+
+def numeric_columns(frame: pd.DataFrame, excluding: Iterable[Hashable]) -> list[Any]:
+    taken = set(excluding)
+    return [
+        name
+        for name, dtype in frame.dtypes.items()
+        if name not in taken and types.is_numeric_dtype(dtype)
+    ]
+
+
+def numbers(values: pd.Series) -> np.ndarray:
+    """Return a column as float64, without copying where it already is."""
+    if values.dtype == object:
+        values = values.mask(values.isna(), np.nan).infer_objects()
+    if types.is_numeric_dtype(values) and not types.is_complex_dtype(values):
+        return values.to_numpy(float, na_value=np.nan)
+    present = values.dropna()
+    if present.empty:
+        return np.full(len(values), np.nan)
+    texts = pd.Series(present.unique()).astype(str)
+    unreadable = texts[pd.to_numeric(texts, errors="coerce").isna()]
+    example = (unreadable if len(unreadable) else texts).iloc[0]
+    raise InputError(
+        f"Column '{values.name}' must hold numbers, but holds text or categories such as "
+        f"'{example}'. Convert it to numbers, or leave it out."
+    )
+
+
+def is_missing_code(values: np.ndarray) -> np.ndarray:
+    """Mark the codes, such as -9999, that stand far outside one series' ordinary values."""
+    fill = np.isfinite(values) & (np.abs(values) >= SMALLEST_FILL_VALUE)
+    # The tolerance covers codes that were stored as float32.
+    matches = [np.abs(values - code) <= abs(code) * 1e-7 for code in MISSING_CODES]
+    ordinary = values[np.isfinite(values) & ~fill & ~np.any(matches, axis=0)]
+    for code, match in zip(MISSING_CODES, matches, strict=True):
+        if match.any() and not (ordinary / code > 0.5).any():
+            fill |= match
+    return fill
+
+
+def may_be_missing_code(values: np.ndarray) -> np.ndarray:
+    """A cheap screen, true for infinities and for all that `is_missing_code` can mark."""
+    return (values < -998) | (values > 1e19)
+
+
+def blank_missing_codes(values: np.ndarray) -> int:
+    """Set codes and infinities to NaN in place, and count them."""
+    if not may_be_missing_code(values).any():
+        return 0
+    blank = is_missing_code(values) | np.isinf(values)
+    values[blank] = np.nan
+    return int(blank.sum())

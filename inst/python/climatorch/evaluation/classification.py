@@ -1,0 +1,112 @@
+"""Evaluating a classifier of series, features or images."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from climatorch import metrics
+from climatorch.checks import is_number
+from climatorch.data.cases import LabelledCases
+from climatorch.data.labels import prediction_table
+from climatorch.data.notes import Notes
+from climatorch.evaluation import class_baselines, class_scores
+from climatorch.evaluation.case_splits import held_out_parts
+from climatorch.evaluation.result import Evaluation
+from climatorch.models.base import resolve_seed
+from climatorch.models.classifier_base import CaseClassifier
+
+
+def evaluate_classifier(
+    estimator: CaseClassifier,
+    X: Any,
+    y: Any,
+    notes: Notes,
+    test: Any = 0.2,
+    groups: Any = None,
+    folds: Any = None,
+) -> Evaluation:
+    seed = resolve_seed(estimator.random_state)
+    estimator = clone(estimator).set_params(random_state=seed)
+    reader, labelled = estimator.read_labelled(X, y, groups, notes, folds)
+    parts = held_out_parts(labelled, test, read_folds(estimator, X, folds), seed, notes)
+    models, results = [], []
+    for held in parts:
+        train, tested = labelled.take(np.flatnonzero(~held)), labelled.take(np.flatnonzero(held))
+        models.append(model := clone(estimator).fit_cases(reader, train, notes))
+        chances = {"model": model.case_probabilities(tested.cases, notes)}
+        chances |= baseline_probabilities(model, train, tested)
+        results.append({name: model.labels_.by_level(found) for name, found in chances.items()})
+    probabilities = {name: np.vstack([part[name] for part in results]) for name in results[0]}
+    tables = _tables(labelled, parts, probabilities, models[0].describe()) | {
+        "notes": notes.table()
+    }
+    return Evaluation(models[0] if folds is None else None, tables)
+
+
+def read_folds(estimator: CaseClassifier, X: Any, folds: Any) -> Any:
+    return folds if folds is None or is_number(folds) else estimator.per_case(X, folds, "folds")
+
+
+def baseline_probabilities(
+    model: CaseClassifier, train: LabelledCases, tested: LabelledCases
+) -> dict[str, np.ndarray]:
+    train = train.in_canonical_order()
+    codes = model.labels_.codes(train.labels)
+    inputs = model.baseline_inputs(train.cases), model.baseline_inputs(tested.cases)
+    return {
+        "majority": class_baselines.majority_probabilities(codes, len(tested)),
+        "logistic": class_baselines.logistic_probabilities(inputs[0], codes, inputs[1]),
+    }
+
+
+def _tables(
+    labelled: LabelledCases,
+    parts: list[np.ndarray],
+    probabilities: dict[str, np.ndarray],
+    facts: dict[str, Any],
+) -> dict[str, pd.DataFrame]:
+    rows = np.concatenate([np.flatnonzero(held) for held in parts])
+    truth, clusters = labelled.labels.codes[rows], labelled.clusters[rows]
+    levels, own = labelled.labels.categories.tolist(), probabilities["model"]
+    predictions = prediction_table(own, levels)
+    predictions.insert(0, "id", labelled.cases.ids[rows].to_flat_index())
+    predictions.insert(1, "truth", labelled.labels[rows])
+    if len(parts) > 1:
+        predictions.insert(1, "fold", np.repeat(np.arange(len(parts)) + 1, np.sum(parts, axis=1)))
+    scores = class_scores.score_table(truth, probabilities, clusters)
+    counts = class_scores.confusion_counts(truth, own)
+    summary = _headline(scores, truth, probabilities, clusters) | {"n_test": len(rows)} | facts
+    return {
+        "summary": pd.DataFrame([summary]),
+        "scores": scores,
+        "predictions": predictions,
+        "per_class": class_scores.per_class_table(counts, levels),
+        "confusion": class_scores.confusion_table(counts, levels),
+        "reliability": class_scores.reliability_table(truth, own),
+    }
+
+
+def _headline(
+    scores: pd.DataFrame,
+    truth: np.ndarray,
+    probabilities: dict[str, np.ndarray],
+    clusters: np.ndarray,
+) -> dict[str, float]:
+    by_name = scores.set_index(["model", "metric"])
+    best = max(("majority", "logistic"), key=lambda name: by_name.estimate[name, "accuracy"])
+    own, rival = (metrics.accuracy(truth, probabilities[name]) for name in ("model", best))
+    gain = own.against(rival).with_interval(clusters)
+    return {
+        "accuracy": by_name.estimate["model", "accuracy"],
+        "accuracy_low": by_name.low["model", "accuracy"],
+        "accuracy_high": by_name.high["model", "accuracy"],
+        "baseline_accuracy": by_name.estimate["majority", "accuracy"],
+        "logistic_accuracy": by_name.estimate["logistic", "accuracy"],
+        "gain": gain["estimate"],
+        "gain_low": gain["low"],
+        "gain_high": gain["high"],
+        "balanced_accuracy": by_name.estimate["model", "balanced_accuracy"],
+        "log_loss": by_name.estimate["model", "log_loss"],
+    }

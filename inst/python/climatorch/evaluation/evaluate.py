@@ -1,0 +1,37 @@
+"""One entry point for the held-out score of any estimator."""
+
+from typing import Any
+
+from climatorch.data.notes import reported_notes
+from climatorch.errors import InputError
+from climatorch.evaluation.classification import evaluate_classifier
+from climatorch.evaluation.result import Evaluation
+from climatorch.models.classifier_base import CaseClassifier
+
+
+def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
+    """Fit a copy of `estimator` on one part of the data, and score it on the rest.
+
+    All that is fitted sees the training part only. Baselines are scored on the same rows.
+
+    Parameters
+    ----------
+    estimator : a climatorch estimator
+        Its `random_state` also governs the split.
+    X, y
+        As for its `fit`.
+    test : float or list of ids, default 0.2
+        The share of the cases to hold out, with each class in proportion, or their ids.
+    groups : like `y`, optional
+        Cases of one group stay on one side, and the intervals resample whole groups.
+    folds : int, or like `y`, optional
+        Cross-validate instead, on this many folds or on the given ones, and pool the predictions.
+
+    Returns
+    -------
+    Evaluation
+    """
+    with reported_notes() as notes:
+        if isinstance(estimator, CaseClassifier):
+            return evaluate_classifier(estimator, X, y, notes, **split)
+    raise InputError(f"`estimator` must be one of climatorch's, not {type(estimator).__name__}.")

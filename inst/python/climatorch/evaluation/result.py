@@ -1,0 +1,53 @@
+"""The result of an evaluation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from climatorch.errors import InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Held-out results, as data frames that are also attributes.
+
+    Every job has `summary` (one row), `scores` (the model beside its baselines, with 95%
+    intervals), `predictions` and `notes`. Classifiers add `per_class` and `confusion`.
+
+    Attributes
+    ----------
+    model : estimator or None
+        Fitted on the training part; None after cross-validation.
+    tables : dict of str to DataFrame
+    """
+
+    model: Any
+    tables: dict[str, pd.DataFrame]
+
+    def __post_init__(self) -> None:
+        if self.model is not None:
+            self.model.notes_ = self.tables["notes"]
+            self.model.evaluation_ = self.tables
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name in vars(self).get("tables", {}):
+            return self.tables[name]
+        raise AttributeError(f"An evaluation has no '{name}'.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        scores = self.tables["scores"].to_string(index=False, float_format="{:.3f}".format)
+        return f"Held-out scores, with 95% intervals\n{scores}\nTables: {', '.join(self.tables)}"
+
+
+def tables_of(result: Any) -> dict[str, pd.DataFrame]:
+    """All the tables of a result or of a fitted estimator."""
+    if isinstance(result, Evaluation):
+        return result.tables if result.model is None else tables_of(result.model)
+    if not hasattr(result, "notes_"):
+        raise InputError(f"Expected a fitted climatorch model or a result, not {result!r}.")
+    described = {"summary": pd.DataFrame([result.describe()]), "notes": result.notes_}
+    return described | result.evaluation_ | {"history": result.history_}

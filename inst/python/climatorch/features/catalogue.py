@@ -1,0 +1,41 @@
+"""The table of all features and their meanings."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+import pandas as pd
+
+from climatorch.checks import as_list, one_of
+from climatorch.data.time_axis import TimeAxis
+from climatorch.features.sets import LIBRARY_SETS, THEFT_ONLY_SETS
+from climatorch.features.theft import TheftSet
+from climatorch.features.theft_meanings import theft_meaning
+
+
+def list_features(sets: Sequence[str] | str | None = None) -> pd.DataFrame:
+    """List features, with each one's set and a one-line meaning.
+
+    Parameters
+    ----------
+    sets : sequence of str, optional
+        By default, every installed set that Python computes. theft's own sets need theft.
+
+    Returns
+    -------
+    DataFrame
+        `set`, `name`, `column` (its name in a wide table) and `meaning`.
+    """
+    installed = [name for name, one in LIBRARY_SETS.items() if find_spec(one.library or "numpy")]
+    names = [one_of(name, "sets", [*LIBRARY_SETS, *THEFT_ONLY_SETS]) for name in as_list(sets)]
+    return pd.DataFrame(
+        {"set": name, "name": feature, "column": f"{name}_{feature}", "meaning": meaning}
+        for name in names or installed
+        for feature, meaning in _meanings(name).items()
+    )
+
+
+def _meanings(name: str) -> dict[str, str]:
+    if name in LIBRARY_SETS:
+        return LIBRARY_SETS[name].module.MEANINGS
+    monthly = TimeAxis("month", 1)
+    return {feature: theft_meaning(name, feature) for feature in TheftSet(name, monthly).columns}

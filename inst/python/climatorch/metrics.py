@@ -1,0 +1,121 @@
+"""Scores and their confidence intervals.
+
+Every score is a function of sums over rows, so that resampling needs only one sum per cluster.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+CONFIDENCE = 0.95
+RESAMPLES = 1000
+MAX_CLUSTERS = 2000
+SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Score:
+    """`from_sums` maps column sums of `terms` (rows, k), with any leading axes, to the score."""
+
+    terms: np.ndarray
+    from_sums: Callable[[np.ndarray], np.ndarray]
+    bounds: tuple[float, float] = (0, np.inf)
+    is_proportion: bool = False
+
+    def estimate(self) -> float:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(self.from_sums(self.terms.sum(axis=0)))
+
+    def with_interval(self, clusters: np.ndarray) -> dict[str, float]:
+        """Resample whole clusters. Student's t keeps the interval honest where they are few."""
+        estimate, sums = self.estimate(), _cluster_sums(self.terms, clusters)
+        n_clusters = len(sums)
+        if n_clusters < 2:
+            return {"estimate": estimate, "low": np.nan, "high": np.nan}
+        chances = np.full(n_clusters, 1 / n_clusters)
+        counts = np.random.default_rng(0).multinomial(n_clusters, chances, RESAMPLES)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            draws = self.from_sums(counts @ sums)
+        draws = draws[np.isfinite(draws)]
+        spread = draws.std() * np.sqrt(n_clusters / (n_clusters - 1)) if len(draws) else np.nan
+        margin = spread * special.stdtrit(n_clusters - 1, (1 + CONFIDENCE) / 2)
+        low, high = np.clip([estimate - margin, estimate + margin], *self.bounds)
+        if self.is_proportion:
+            # Resampling a perfect score gives an interval of no width; Wilson's does not.
+            wilson_low, wilson_high = wilson_interval(estimate, len(self.terms))
+            low, high = min(low, wilson_low), max(high, wilson_high)
+        return {"estimate": estimate, "low": float(low), "high": float(high)}
+
+    def against(
+        self, other: "Score", contrast: Callable[[np.ndarray, np.ndarray], np.ndarray] = np.subtract
+    ) -> "Score":
+        """Pair this score with another on the same rows."""
+        width = self.terms.shape[1]
+        return Score(
+            np.hstack([self.terms, other.terms]),
+            lambda sums: contrast(
+                self.from_sums(sums[..., :width]), other.from_sums(sums[..., width:])
+            ),
+            bounds=(-np.inf, np.inf),
+        )
+
+
+def _cluster_sums(terms: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    # Pooling independent clusters keeps them independent, and bounds the work.
+    codes = pd.factorize(clusters)[0] % MAX_CLUSTERS
+    membership = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    return membership @ terms
+
+
+def wilson_interval(proportion: float, n: int) -> tuple[float, float]:
+    z_squared = special.ndtri((1 + CONFIDENCE) / 2) ** 2
+    centre = n * proportion + z_squared / 2
+    margin = np.sqrt(z_squared * (n * proportion * (1 - proportion) + z_squared / 4))
+    return max(0, (centre - margin) / (n + z_squared)), min(1, (centre + margin) / (n + z_squared))
+
+
+def _ratio(sums: np.ndarray) -> np.ndarray:
+    return sums[..., 0] / sums[..., 1]
+
+
+def mean_of(values: np.ndarray, is_proportion: bool = False) -> Score:
+    terms = np.column_stack([values, np.ones(len(values))])
+    return Score(terms, _ratio, (0, 1 if is_proportion else np.inf), is_proportion)
+
+
+def accuracy(truth: np.ndarray, probabilities: np.ndarray) -> Score:
+    return mean_of(probabilities.argmax(axis=1) == truth, is_proportion=True)
+
+
+def balanced_accuracy(truth: np.ndarray, probabilities: np.ndarray) -> Score:
+    """The mean recall of the classes that occur in `truth`."""
+    member = truth[:, None] == np.unique(truth)
+    correct = member & (probabilities.argmax(axis=1) == truth)[:, None]
+
+    def mean_recall(sums: np.ndarray) -> np.ndarray:
+        hits, sizes = np.split(sums, 2, axis=-1)
+        return np.nanmean(hits / sizes, axis=-1)
+
+    return Score(np.hstack([correct, member]).astype(float), mean_recall, (0, 1), True)
+
+
+def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> Score:
+    chance = probabilities[np.arange(len(truth)), truth]
+    return mean_of(-np.log(np.maximum(chance, SMALLEST_PROBABILITY)))
+
+
+def brier_score(truth: np.ndarray, probabilities: np.ndarray) -> Score:
+    """The squared error of the probabilities, summed over classes: 0 at best, 2 at worst."""
+    member = truth[:, None] == np.arange(probabilities.shape[1])
+    return mean_of(((probabilities - member) ** 2).sum(axis=1))
+
+
+CLASS_SCORES = {
+    "accuracy": accuracy,
+    "balanced_accuracy": balanced_accuracy,
+    "log_loss": log_loss,
+    "brier_score": brier_score,
+}

@@ -1,0 +1,27 @@
+"""Probabilities that mean what they say, fitted on rows that the network did not train on."""
+
+import numpy as np
+from scipy import optimize, special
+
+LOG_TEMPERATURE_RANGE = (-6.0, 4.0)
+
+
+def fit_temperature(logits: np.ndarray, codes: np.ndarray) -> float:
+    """The divisor of the logits that gives the least log loss.
+
+    As in Platt's scaling, n cases count as n + 1 successes in n + 2, so that a few rows without
+    a mistake never become certainty.
+    """
+    n_cases, n_classes = logits.shape
+    doubt = 1 / (n_cases + 2)
+    targets = np.where(codes[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
+
+    def loss(log_temperature: float) -> float:
+        return -(targets * special.log_softmax(logits / np.exp(log_temperature), axis=1)).sum()
+
+    found = optimize.minimize_scalar(loss, bounds=LOG_TEMPERATURE_RANGE, method="bounded")
+    return float(np.exp(found.x))
+
+
+def probabilities(logits: np.ndarray, temperature: float) -> np.ndarray:
+    return special.softmax(logits.astype(float) / temperature, axis=1)

@@ -1,0 +1,66 @@
+"""Reading a series classifier's data in the same way at fitting and at prediction."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from climatorch.data.cases import Cases
+from climatorch.data.feature_table import read_feature_table
+from climatorch.data.notes import Notes
+from climatorch.data.panel import Panel
+from climatorch.data.series import SeriesLayout, fill_gaps
+from climatorch.data.tables import as_frame, is_table
+from climatorch.errors import InputError
+from climatorch.features.extraction import FeatureSettings, Functions, compute_features
+from climatorch.features.provenance import Provenance
+from climatorch.storage import storable
+
+
+@storable
+@dataclass(frozen=True)
+class SeriesReader:
+    """`settings` is None where the model sees only the raw series."""
+
+    layout: SeriesLayout
+    settings: FeatureSettings | None
+    provenance: Provenance | None = None
+
+    def cases(
+        self, panel: Panel, functions: Functions | None, n_jobs: int | None, notes: Notes
+    ) -> Cases:
+        series = fill_gaps(panel, notes)
+        if self.settings is None:
+            return Cases(panel.ids, series)
+        # The fit reports the features that it drops or imputes, which is all that matters here.
+        features = compute_features(panel, self.settings, functions, n_jobs, Notes())
+        if self.provenance is not None:
+            self.provenance.require_same(Provenance.of(features))
+        return Cases(panel.ids, series, features)
+
+    def remembering(self, cases: Cases) -> "SeriesReader":
+        if cases.features is None:
+            return self
+        return replace(self, provenance=Provenance.of(cases.features))
+
+
+@storable
+@dataclass(frozen=True)
+class TableReader:
+    columns: list[Any]
+    provenance: Provenance
+
+    def cases(self, data: Any, needed: list[Any], key: Any, notes: Notes) -> Cases:
+        frame = as_frame(data) if is_table(data) else self._name_columns(data)
+        self.provenance.require_same(Provenance.of(frame))
+        table = read_feature_table(frame, needed, key, notes)
+        return Cases(table.index, features=table)
+
+    def _name_columns(self, data: Any) -> pd.DataFrame:
+        if np.ndim(data) != 2 or np.shape(data)[1] != len(self.columns):
+            raise InputError(
+                f"The model was fitted on a table of {len(self.columns)} features, but the new "
+                f"data has shape {np.shape(data)}. Compute the same features first."
+            )
+        return pd.DataFrame(data, columns=self.columns)

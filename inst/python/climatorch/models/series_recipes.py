@@ -1,0 +1,55 @@
+"""The defaults of the series classifier: one rule for all data."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from climatorch.models.class_nets import ClassNets, ClassTask, View
+from climatorch.models.views import FeatureView, SeriesView
+from climatorch.nets import MLP, Linear, Net
+
+# With fewer cases, a validation part costs more accuracy than early stopping gains.
+MIN_CASES_TO_STOP_EARLY = 500
+ENSEMBLE_SIZE = 5
+RECURRENT_STEPS = 32
+
+
+def needs_features(net: Net | None) -> bool:
+    return net is None or isinstance(net, MLP | Linear)
+
+
+def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
+    cases = task.labelled.cases
+    if net is None:
+        return _fit_mlp_ensemble(task, FeatureView.fit(cases, task.notes))
+    view: View
+    if cases.features is not None:
+        view = FeatureView.fit(cases, task.notes)
+    else:
+        view = SeriesView.fit(cases, z_score)
+        net = net.with_defaults(patch=math.ceil(view.length / RECURRENT_STEPS), pooling="mean")
+    stopping = {"stop_iter": 20} if len(cases) >= MIN_CASES_TO_STOP_EARLY else {}
+    options = task.options.completed(**_tuned_training(len(cases), 1000), **stopping)
+    return ClassNets.fit(
+        task, view, net, options, [task.validation_rows(options.setting("validation"))]
+    )
+
+
+def _tuned_training(n_cases: int, n_steps: int) -> dict[str, Any]:
+    """Small data gets about `n_steps` steps, and large data at least ten epochs."""
+    batch_size = int(np.clip(2 ** round(math.log2(n_cases / 10)), 16, 256))
+    return {
+        "optimizer": "adamw",
+        "learn_rate": 0.003,
+        "penalty": 0.05,
+        "schedule": "one_cycle",
+        "batch_size": batch_size,
+        "epochs": int(np.clip(n_steps / math.ceil(n_cases / batch_size), 10, 200)),
+    }
+
+
+def _fit_mlp_ensemble(task: ClassTask, view: FeatureView) -> ClassNets:
+    options = task.options.completed(**_tuned_training(len(task.labelled), 400))
+    net = MLP(hidden_units=(256,), dropout=0.3)
+    return ClassNets.fit(task, view, net, options, task.folds(ENSEMBLE_SIZE), smoothing=0.05)

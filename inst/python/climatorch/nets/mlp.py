@@ -1,0 +1,47 @@
+"""The linear model and the multilayer perceptron."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from torch import nn
+
+from climatorch.checks import whole_numbers
+from climatorch.nets.base import Dense, Net, Shape, dropout_rate
+from climatorch.settings import Check
+from climatorch.storage import storable
+
+
+@storable
+@dataclass(frozen=True, repr=False)
+class Linear(Net):
+    """One linear layer on the flattened inputs."""
+
+    def encoder(self, shape: Shape) -> tuple[nn.Module, int]:
+        return Dense(math.prod(shape), (), 0), math.prod(shape)
+
+
+@storable
+@dataclass(frozen=True, repr=False)
+class MLP(Net):
+    """ReLU layers on the flattened inputs.
+
+    Parameters
+    ----------
+    hidden_units : int or sequence of int, optional
+        The width of each hidden layer.
+    dropout : float, optional
+        The share of units dropped after each hidden layer. None by default.
+    """
+
+    hidden_units: Sequence[int] | int | None = None
+    dropout: float | None = None
+    checks: ClassVar[Mapping[str, Check]] = {"hidden_units": whole_numbers, "dropout": dropout_rate}
+
+    def defaults(self, shape: Shape) -> dict[str, Any]:
+        return {"hidden_units": (256, 128), "dropout": 0.0}
+
+    def encoder(self, shape: Shape) -> tuple[nn.Module, int]:
+        dense = Dense(math.prod(shape), self.setting("hidden_units"), self.setting("dropout"))
+        return dense, dense.width

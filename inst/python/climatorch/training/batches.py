@@ -1,0 +1,77 @@
+"""What the loop trains on: anything that turns row numbers into tensors on the device."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from climatorch.data.panel import Panel
+from climatorch.nets.base import step_mask
+
+Inputs = Sequence[Tensor | None]
+
+
+class Batches(Protocol):
+    """`rows` are on the CPU, so that choosing a batch never waits for the device."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def inputs(self, rows: Tensor, training: bool) -> Inputs: ...
+    def targets(self, rows: Tensor) -> Tensor: ...
+
+
+class LabelledBatches:
+    """The part of `Batches` that holds one target for each case."""
+
+    def __init__(self, n_cases: int, targets: np.ndarray | None, device: torch.device) -> None:
+        self._n_cases, self.device = n_cases, device
+        self._targets = torch.tensor(np.zeros(n_cases) if targets is None else targets)
+        if self._targets.is_floating_point():
+            self._targets = self._targets.float()
+        self._targets = self._targets.to(device)
+
+    def __len__(self) -> int:
+        return self._n_cases
+
+    def pick(self, values: Tensor, rows: Tensor) -> Tensor:
+        return values.index_select(0, rows.to(values.device, non_blocking=True))
+
+    def targets(self, rows: Tensor) -> Tensor:
+        return self.pick(self._targets, rows)
+
+
+class ArrayBatches(LabelledBatches):
+    """Cases of one shape, held on the device."""
+
+    def __init__(
+        self, values: np.ndarray, targets: np.ndarray | None, device: torch.device
+    ) -> None:
+        super().__init__(len(values), targets, device)
+        self._values = torch.from_numpy(np.require(values, np.float32, ["C", "W"])).to(device)
+        self.shape = tuple(values.shape[1:])
+
+    def inputs(self, rows: Tensor, training: bool) -> Inputs:
+        return (self.pick(self._values, rows),)
+
+
+class SeriesBatches(LabelledBatches):
+    """Series of any lengths, held end to end and padded one batch at a time."""
+
+    def __init__(self, panel: Panel, targets: np.ndarray | None, device: torch.device) -> None:
+        super().__init__(len(panel), targets, device)
+        self._values = torch.tensor(panel.values, dtype=torch.float32, device=device)
+        self._starts, self._lengths = torch.tensor(panel.offsets[:-1]), torch.tensor(panel.lengths)
+        self.shape = (len(panel.variables), int(panel.lengths.max()))
+
+    def inputs(self, rows: Tensor, training: bool) -> Inputs:
+        shortest, longest = map(int, self._lengths[rows].aminmax())
+        starts = self._starts[rows].to(self.device, non_blocking=True)
+        steps = starts[:, None] + torch.arange(longest, device=self.device)
+        padded = self._values[steps.clamp_(max=len(self._values) - 1)].transpose(1, 2)
+        if shortest == longest:
+            return padded, None
+        lengths = self._lengths[rows].to(self.device, non_blocking=True)
+        return padded * step_mask(lengths, longest)[:, None], lengths

@@ -1,0 +1,103 @@
+"""How a network is trained."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+from climatorch.checks import flag, number, one_of, whole_number
+from climatorch.errors import InputError
+from climatorch.settings import Check, Settings
+from climatorch.storage import storable
+from climatorch.training.devices import device_name
+from climatorch.training.optimizers import OPTIMIZERS, SCHEDULES
+
+
+def _class_weights(value: Any, name: str) -> Any:
+    if isinstance(value, Mapping):
+        return {label: number(weight, name, low=1e-12) for label, weight in value.items()}
+    return one_of(value, name, ["balanced"])
+
+
+@storable
+@dataclass(frozen=True, repr=False)
+class TrainOptions(Settings):
+    """How to train. What is left out takes the tuned default of the job, with two exceptions.
+
+    Naming an `optimizer` gives that optimiser plain: a constant rate, and no weight decay or
+    momentum unless asked for. Naming `epochs` without `stop_iter` trains exactly that many.
+
+    Parameters
+    ----------
+    optimizer : {"adam", "adamw", "sgd"}, optional
+    learn_rate : float, optional
+        The rate or, under a schedule, its peak.
+    epochs : int, optional
+        The passes over the training rows or, with early stopping, their limit.
+    batch_size : int, optional
+    penalty : float, optional
+        Weight decay: decoupled for AdamW, an L2 penalty for the others.
+    momentum : float, optional
+        For SGD.
+    schedule : {"constant", "cosine", "one_cycle"}, optional
+    stop_iter : int, optional
+        Stop after this many epochs without a better validation loss, and restore the best weights.
+    validation : float, optional
+        The share of the training rows kept for validation.
+    class_weights : "balanced" or dict of class to weight, optional
+    shuffle : bool, optional
+        Whether each epoch takes the rows in a new order.
+    device : {"auto", "cpu", "cuda", "mps"}, optional
+    """
+
+    optimizer: str | None = None
+    learn_rate: float | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    penalty: float | None = None
+    momentum: float | None = None
+    schedule: str | None = None
+    stop_iter: int | None = None
+    validation: float | None = None
+    class_weights: str | Mapping[Any, float] | None = None
+    shuffle: bool | None = None
+    device: str | None = None
+    checks: ClassVar[Mapping[str, Check]] = {
+        "optimizer": partial(one_of, choices=OPTIMIZERS),
+        "learn_rate": partial(number, low=1e-12),
+        "epochs": whole_number,
+        "batch_size": whole_number,
+        "penalty": number,
+        "momentum": partial(number, below=1),
+        "schedule": partial(one_of, choices=SCHEDULES),
+        "stop_iter": whole_number,
+        "validation": partial(number, below=1),
+        "class_weights": _class_weights,
+        "shuffle": flag,
+        "device": device_name,
+    }
+
+    def completed(self, **tuned: Any) -> Self:
+        """Fill in what the user left out from a job's `tuned` defaults."""
+        if self.optimizer is not None:
+            tuned |= {"schedule": "constant", "penalty": 0.0}
+        if self.epochs is not None or self.validation == 0:
+            tuned.pop("stop_iter", None)
+        options = self.with_defaults(**tuned)
+        if options.momentum and options.optimizer != "sgd":
+            raise InputError(f"`momentum` is for the optimizer 'sgd', not '{options.optimizer}'.")
+        if options.stop_iter and options.validation == 0:
+            raise InputError("`stop_iter` needs validation rows, but `validation` is 0.")
+        validation = 0.2 if options.stop_iter else 0.0
+        return options.with_defaults(
+            validation=validation, momentum=0.0, shuffle=True, device="auto"
+        )
+
+
+train_options = TrainOptions
+
+
+def as_options(training: Any) -> TrainOptions:
+    if training is not None and not isinstance(training, TrainOptions):
+        raise InputError(f"`training` must come from train_options(), not be {training!r}.")
+    return training or TrainOptions()
