@@ -168,8 +168,8 @@ tidy_predictions <- function(table, ...) {
 spatial_blocks <- function(lon, lat, size_km = NULL) {
   blocks <- forward_python(
     "spatial_blocks",
-    lon = vector_to_python(lon, "lon"),
-    lat = vector_to_python(lat, "lat"),
+    lon = column_to_python(lon, "lon"),
+    lat = column_to_python(lat, "lat"),
     size_km = size_km
   )
   blocks[[1]]

@@ -8,7 +8,10 @@ to_python <- function(x) {
     columns <- unname(Map(column_to_python, x, names(x)))
     typed("table", columns = columns, provenance = attr(x, "provenance"))
   } else if (is.function(x)) {
-    typed("function", `function` = function(values) x(as.vector(values)))
+    typed(
+      "function",
+      `function` = reticulate::r_to_py(function(values) x(c(values)), convert = TRUE)
+    )
   } else if (inherits(x, "climatorch_settings")) {
     typed("settings", maker = attr(x, "maker"), values = to_python(x[names(x)]))
   } else if (is.list(x) && !inherits(x, "climatorch_typed")) {
@@ -20,7 +23,7 @@ to_python <- function(x) {
 
 atomic_to_python <- function(x) {
   if (is.atomic(x) && !is.array(x) && !is.raw(x) && (is.object(x) || anyNA(x))) {
-    typed("values", values = vector_to_python(x, "values"))
+    typed("values", values = column_to_python(x, "values"))
   } else {
     x
   }
@@ -30,30 +33,46 @@ typed <- function(.type, ...) {
   structure(list(.type = .type, ...), class = c("climatorch_typed", "list"))
 }
 
-vector_to_python <- function(x, name) {
-  typed("vector", column = column_to_python(x, name))
-}
+rows_worth_collecting <- 5e6
 
 column_to_python <- function(x, name) {
-  if (inherits(x, c("yearmonth", "yearquarter", "yearweek", "yearmon", "yearqtr"))) {
-    x <- as.Date(x)
+  column <- python_bridge(NULL)$read_column(c(list(name = enc2utf8(name)), plain_column(x, name)))
+  if (length(x) > rows_worth_collecting) {
+    gc(full = FALSE)
   }
-  column <- if (is.character(x)) {
-    # Sorted as Python sorts text, whatever the locale.
-    levels <- sort(vctrs::vec_unique(x), method = "radix")
-    list(kind = "factor", values = vctrs::vec_match(x, levels), levels = as.list(enc2utf8(levels)))
-  } else if (is.factor(x)) {
+  column
+}
+
+plain_column <- function(x, name) {
+  x <- if (inherits(x, "POSIXlt")) as.POSIXct(x) else x
+  column <- if (is.factor(x)) {
     x <- if (anyNA(levels(x))) factor(x, levels(x)) else x
     list(kind = "factor", values = as.integer(x), levels = as.list(enc2utf8(levels(x))))
-  } else if (inherits(x, "POSIXt")) {
-    list(kind = "time", values = as.double(x), zone = time_zone(x))
-  } else if (inherits(x, "Date")) {
-    list(kind = "date", values = as.double(x))
+  } else if (is.character(x) || inherits(x, c("Date", "POSIXct", period_classes))) {
+    coded_column(x)
   } else {
     number_column(x, name)
   }
   dim(column$values) <- length(column$values)
-  c(list(name = enc2utf8(name)), column)
+  column
+}
+
+period_classes <- c("yearmonth", "yearquarter", "yearweek")
+
+# Ids and times repeat, so codes take less room. Text is sorted as Python sorts it.
+coded_column <- function(x) {
+  distinct <- vctrs::vec_unique(x)
+  is_known <- if (is.character(x)) !is.na(distinct) else is.finite(unclass(distinct))
+  distinct <- distinct[is_known]
+  distinct <- distinct[order(unclass(distinct), method = "radix")]
+  levels <- if (is.character(x)) {
+    as.list(enc2utf8(unname(distinct)))
+  } else if (inherits(x, "POSIXct")) {
+    list(kind = "time", values = array(as.double(distinct)), zone = time_zone(x))
+  } else {
+    list(kind = "date", values = array(as.double(as.Date(distinct))))
+  }
+  list(kind = "factor", values = vctrs::vec_match(x, distinct), levels = levels)
 }
 
 number_column <- function(x, name) {
@@ -108,6 +127,15 @@ column_from_python <- function(column) {
   )
 }
 
+as_period <- function(dates, like) {
+  switch(
+    class(like)[1],
+    yearmonth = tsibble::yearmonth(dates),
+    yearquarter = tsibble::yearquarter(dates, attr(like, "fiscal_start")),
+    yearweek = tsibble::yearweek(dates, attr(like, "week_start"))
+  )
+}
+
 # Gives a column that went to Python the class of the one that it came from.
 restore <- function(x, like) {
   if (is.null(like)) {
@@ -116,8 +144,8 @@ restore <- function(x, like) {
     factor(as.character(x), levels(like), ordered = is.ordered(like))
   } else if (is.character(like) && !inherits(x, c("Date", "POSIXt"))) {
     as.character(x)
-  } else if (inherits(like, c("yearmonth", "yearquarter", "yearweek"))) {
-    vctrs::vec_cast(x, like)
+  } else if (inherits(like, period_classes)) {
+    as_period(x, like)
   } else if (inherits(like, "POSIXct")) {
     .POSIXct(as.double(as.POSIXct(x)), attr(like, "tzone"))
   } else if (is.numeric(like) && !is.object(like)) {

@@ -32,9 +32,10 @@ python_bridge <- function(call) {
 import_bridge <- function() {
   # The folder must stay on the path, or joblib's workers cannot import the module.
   reticulate::import("sys", convert = FALSE)$path$insert(0L, python_file())
-  bridge <- reticulate::import("climatorch.bridge")
+  bridge <- reticulate::import("climatorch.bridge", convert = FALSE)
   theft_script <- python_file("climatorch", "features", "call_theft.R")
-  bridge$use_theft_caller(source(theft_script, local = baseenv())$value)
+  call_theft <- source(theft_script, local = baseenv())$value
+  bridge$use_theft_caller(reticulate::r_to_py(call_theft, convert = TRUE))
   bridge
 }
 
@@ -70,8 +71,9 @@ abort_import <- function(cause, call) {
 
 # Arguments that are NULL are left out, so that Python's defaults apply.
 call_python <- function(.name, ..., .call = rlang::caller_env()) {
+  bridge <- python_bridge(.call)
   arguments <- to_python(compact(rlang::list2(...)))
-  result <- python_bridge(.call)$call(.name, arguments, wants_progress())
+  result <- reticulate::py_to_r(bridge$call(.name, arguments, wants_progress()))
   for (note in result$notes) {
     lines <- strsplit(note, "\n", fixed = TRUE)[[1]]
     rlang::inform(rlang::set_names(lines, "i"), class = "climatorch_note")

@@ -50,7 +50,7 @@ array_input <- function(data, constants, call) {
   values <- compact(lapply(constants, rlang::eval_tidy))
   list(
     source = list(data = array_to_python(data, call)),
-    constants = Map(vector_to_python, values, names(values)),
+    constants = Map(column_to_python, values, names(values)),
     prototypes = lapply(values, `[`, 0)
   )
 }
@@ -70,7 +70,7 @@ array_to_python <- function(data, call) {
   as_doubles <- function(x) array(as.double(x), dim(x) %||% length(x))
   ids <- (if (is.list(data)) names(data) else rownames(data)) %||% seq_len(NROW(data))
   values <- if (is.list(data)) unname(lapply(data, as_doubles)) else as_doubles(data)
-  typed("series", values = values, ids = vector_to_python(ids, "id"))
+  typed("series", values = values, ids = column_to_python(ids, "id"))
 }
 
 # Each column of a `ts` is a series, and a label has one value for each column.

@@ -23,7 +23,7 @@ rain_panel <- function(n_series, n_points) {
   data.frame(
     id = rep(sprintf("s%04d", seq_len(n_series)), each = n_points),
     group = rep(rep_len(c("a", "b"), n_series), each = n_points),
-    time = rep(times, n_series),
+    date = rep(times, n_series),
     rain = unlist(lapply(seq_len(n_series), stretch))
   )
 }

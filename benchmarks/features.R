@@ -8,15 +8,15 @@ time_ours <- function(n_series, n_points) {
   panel <- rain_panel(n_series, n_points)
   # Loading the package and starting Python and the workers all count.
   seconds(suppressMessages(
-    climatorch::extract_features(panel, "rain", "id", "time", "group", z_score = TRUE)
+    climatorch::extract_features(panel, "rain", "id", "date", "group", z_score = TRUE)
   ))
 }
 
 time_theft <- function(n_series, n_points) {
   source("benchmarks/common.R", local = TRUE)
   run <- function(panel) {
-    panel$time <- match(panel$time, unique(panel$time))
-    table <- tsibble::as_tsibble(panel, key = c("id", "group"), index = "time")
+    panel$date <- match(panel$date, unique(panel$date))
+    table <- tsibble::as_tsibble(panel, key = c("id", "group"), index = "date")
     sets <- c("catch22", "kats", "tsfel")
     seconds(suppressMessages(theft::calculate_features(table, sets, z_score = TRUE, warn = FALSE)))
   }

@@ -8,7 +8,7 @@ extract <- function(ready_file) {
   file.create(ready_file)
   run <- function(...) {
     seconds(suppressMessages(
-      climatorch::extract_features(panel, "rain", "id", "time", "group", z_score = TRUE, ...)
+      climatorch::extract_features(panel, "rain", "id", "date", "group", z_score = TRUE, ...)
     ))
   }
   total_s <- run()

@@ -1,7 +1,21 @@
 import os
 from pathlib import Path
 
+import matplotlib
 import pytest
+from helpers import as_long, make_series
+from hypothesis import Phase, settings
+
+matplotlib.use("agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=15,
+    database=None,
+    phases=[Phase.generate],
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +25,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data is absent: set CLIMATORCH_SHARED")
     return folder
+
+
+@pytest.fixture
+def seasonal():
+    """60 series of 48 steps, whose class is the length of their cycle."""
+    return make_series()
+
+
+@pytest.fixture
+def long_frame(seasonal):
+    return as_long(*seasonal)

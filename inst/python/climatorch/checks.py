@@ -17,8 +17,13 @@ SHOWN_NAMES = 5
 
 def quoted(names: Collection[Any], limit: int = SHOWN_NAMES) -> str:
     """List the first few names, and count the rest."""
-    shown = ", ".join(f"'{name}'" for name in islice(names, limit))
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+    listed = ", ".join(f"'{name}'" for name in islice(names, limit))
+    return listed if len(names) <= limit else f"{listed} and {len(names) - limit:,} more"
+
+
+def shown(value: Any) -> str:
+    """A value as the user wrote it: R passes 24 as 24.0."""
+    return f"{value:g}" if isinstance(value, float) else repr(value)
 
 
 def counted(count: int, noun: str) -> str:
@@ -34,7 +39,7 @@ def is_number(value: Any) -> bool:
 def whole_number(value: Any, name: str, low: int = 1) -> int:
     """Return `value` as an int. R writes 24 as 24.0."""
     if not is_number(value) or value != int(value) or value < low:
-        raise InputError(f"`{name}` must be a whole number of at least {low}, not {value!r}.")
+        raise InputError(f"`{name}` must be a whole number of at least {low}, not {shown(value)}.")
     return int(value)
 
 
@@ -45,19 +50,23 @@ def whole_numbers(values: Any, name: str, low: int = 1) -> tuple[int, ...]:
 def number(value: Any, name: str, low: float = 0, below: float = np.inf) -> float:
     if not is_number(value) or not low <= value < below:
         limit = f" and below {below:g}" if np.isfinite(below) else ""
-        raise InputError(f"`{name}` must be a number of at least {low:g}{limit}, not {value!r}.")
+        raise InputError(
+            f"`{name}` must be a number of at least {low:g}{limit}, not {shown(value)}."
+        )
     return float(value)
 
 
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise InputError(f"`{name}` must be true or false, not {value!r}.")
+        raise InputError(f"`{name}` must be true or false, not {shown(value)}.")
     return bool(value)
 
 
 def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
-        raise InputError(f"`{name}` must be one of {quoted(choices, len(choices))}, not {value!r}.")
+        raise InputError(
+            f"`{name}` must be one of {quoted(choices, len(choices))}, not {shown(value)}."
+        )
     return value.lower()
 
 

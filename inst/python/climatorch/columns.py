@@ -36,14 +36,15 @@ def _encode(column: pd.Series) -> Column:
     if types.is_datetime64_any_dtype(column):
         return _encode_times(column)
     if isinstance(column.dtype, pd.CategoricalDtype):
+        if types.is_datetime64_any_dtype(column.cat.categories):
+            return _encode_times(column)
         return _encode_codes("factor", column.cat.codes.to_numpy(), column.cat.categories)
     if types.is_float_dtype(column):
         return {"kind": "number", "values": column.to_numpy(float, na_value=np.nan)}
     if types.is_bool_dtype(column) or types.is_integer_dtype(column):
         kind = "logical" if types.is_bool_dtype(column) else "integer"
         values = column.astype("Int64").to_numpy(np.int64, na_value=MISSING_INTEGER)
-        narrow = values.astype(np.int32)
-        return {"kind": kind, "values": narrow if (narrow == values).all() else values}
+        return {"kind": kind, "values": values}
     return _encode_codes("text", *pd.factorize(column))
 
 
@@ -66,13 +67,23 @@ def _decode(column: Column) -> Any:
         return values
     if kind in ("date", "time"):
         return _decode_times(values, kind, column.get("zone"))
+    if kind in ("factor", "text"):
+        return _decode_codes(values, kind, column["levels"])
     missing = values == MISSING_INTEGER
     if kind == "integer":
         return pd.arrays.IntegerArray(values, missing) if missing.any() else values
-    if kind == "logical":
-        return pd.arrays.BooleanArray(values > 0, missing) if missing.any() else values > 0
-    coded = pd.Categorical.from_codes(np.maximum(values, 0) - 1, list(column["levels"]))
-    return coded if kind == "factor" else coded.categories.array.take(coded.codes, allow_fill=True)
+    return pd.arrays.BooleanArray(values > 0, missing) if missing.any() else values > 0
+
+
+def _decode_codes(values: np.ndarray, kind: str, levels: list[Any] | Column) -> Any:
+    """R sends times as codes too, with a column of the distinct times as their levels."""
+    categories = pd.Index(_decode(levels) if isinstance(levels, dict) else levels)
+    codes = np.empty(len(values), dtype=np.min_scalar_type(-len(categories) - 1))
+    np.maximum(values, 0, out=codes, casting="unsafe")
+    codes -= 1
+    if kind == "text":
+        return categories.array.take(codes, allow_fill=True)
+    return pd.Categorical.from_codes(codes, categories)
 
 
 def _decode_times(values: np.ndarray, kind: str, zone: str | None) -> Any:

@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.columns import columns_to_frame, frame_to_columns
+from climatorch.columns import MISSING_INTEGER, Column, columns_to_frame, frame_to_columns
 from climatorch.features.provenance import ATTRIBUTE
 from climatorch.features.user import MainProcessFunction
+
+
+def read_column(column: Column) -> pd.Series:
+    """R hands over one column at a time, so that it can free each one's codes before the next."""
+    return columns_to_frame([column]).iloc[:, 0]
 
 
 def from_r(value: Any) -> Any:
     match value:
         case {".type": "table", "columns": columns, "provenance": provenance}:
-            frame = columns_to_frame(columns)
+            frame = pd.concat(columns, axis=1) if columns else pd.DataFrame()
             frame.attrs |= {ATTRIBUTE: provenance} if provenance else {}
             return frame
-        case {".type": "vector", "column": column}:
-            return columns_to_frame([column]).iloc[:, 0]
         case {".type": "values", "values": values}:
             items = from_r(values).tolist()
             return items[0] if len(items) == 1 else items
@@ -35,10 +38,21 @@ def from_r(value: Any) -> Any:
     return value
 
 
+def _for_r(values: np.ndarray) -> np.ndarray:
+    """R's integers have 32 bits."""
+    if values.dtype != np.int64:
+        return values
+    narrow = values.astype(np.int32)
+    return (
+        narrow if (narrow == values).all() else np.where(values == MISSING_INTEGER, np.nan, values)
+    )
+
+
 def to_r(value: Any) -> Any:
     match value:
         case pd.DataFrame():
-            return {".type": "table", "columns": frame_to_columns(value), "n_rows": len(value)}
+            columns = [c | {"values": _for_r(c["values"])} for c in frame_to_columns(value)]
+            return {".type": "table", "columns": columns, "n_rows": len(value)}
         case bytes():
             return bytearray(value)
         case dict():

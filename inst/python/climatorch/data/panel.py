@@ -74,7 +74,7 @@ class Panel:
 
     def named(self, positions: np.ndarray) -> pd.Index:
         """The ids to mention in a message: none, where a lone series has no name of its own."""
-        is_anonymous = len(self) == 1 and self.ids.names == [None]
+        is_anonymous = len(self) == 1 and isinstance(self.ids, pd.RangeIndex) and not self.ids.name
         return self.ids[:0] if is_anonymous else self.ids[positions]
 
 

@@ -62,7 +62,9 @@ class SeriesLayout:
                 "as input: one column for each time step. Pass series of other lengths as a list."
             )
         if index is not None and is_table(data):
-            panel = LongTable(data, key).panel(self.variables, index, notes)
+            table = LongTable(data, key)
+            table.placement(index, self.axis)
+            panel = table.panel(self.variables, index, notes)
         else:
             panel, _ = read_series(data, None, None, None, notes)
         if len(panel.variables) != len(self.variables):
@@ -70,8 +72,6 @@ class SeriesLayout:
                 f"The new series have {counted(len(panel.variables), 'channel')}, but the fit saw "
                 f"{len(self.variables)}: {quoted(self.variables)}."
             )
-        if panel.axis and self.axis:
-            panel.axis.require_step_of(self.axis)
         return replace(panel, variables=self.variables)
 
 

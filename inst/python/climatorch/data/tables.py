@@ -1,6 +1,6 @@
 """Where tables enter: column look-up, numbers and missing-value codes."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ MISSING_CODES = np.array([-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -9999
 # NetCDF's default fill value, 9.97e36, lies above this, and no measurement does.
 SMALLEST_FILL_VALUE = 1e30
 SHOWN_COLUMNS = 12
+ROWS_PER_BLOCK = 200_000
 
 
 def is_table(data: Any) -> bool:
@@ -47,6 +48,32 @@ def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:
             f"The data has no column {quoted(absent)}. "
             f"Its columns are {quoted(frame.columns, SHOWN_COLUMNS)}."
         )
+
+
+def with_columns(frame: pd.DataFrame, new: Mapping[str, Any]) -> pd.DataFrame:
+    if taken := [name for name in new if name in frame.columns]:
+        raise InputError(f"The data already has a column {quoted(taken)}. Rename or remove it.")
+    return pd.concat([frame, pd.DataFrame(new, index=frame.index)], axis=1)
+
+
+def blocks(n_rows: int) -> Iterator[slice]:
+    """Working on a long column piece by piece keeps the temporary arrays small."""
+    return (slice(start, start + ROWS_PER_BLOCK) for start in range(0, n_rows, ROWS_PER_BLOCK))
+
+
+def coded(values: pd.Series, sort: bool = False) -> tuple[np.ndarray, pd.Index]:
+    """As `pd.factorize`, but with the narrowest codes, and quick for a categorical."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        codes, distinct = pd.factorize(values, sort=sort)
+        return codes.astype(np.min_scalar_type(-len(distinct) - 1)), distinct
+    codes = values.array.codes
+    # The last place stands for the missing values' code, -1.
+    used = np.zeros(len(values.cat.categories) + 1, dtype=bool)
+    used[codes] = True
+    distinct = pd.CategoricalIndex(values.cat.categories[used[:-1]], dtype=values.dtype)
+    if used[:-1].all():
+        return codes, distinct
+    return np.append(np.cumsum(used[:-1]) - 1, -1).astype(codes.dtype)[codes], distinct
 
 
 def numeric_columns(frame: pd.DataFrame, excluding: Iterable[Hashable]) -> list[Any]:

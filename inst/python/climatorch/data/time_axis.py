@@ -84,8 +84,30 @@ class TimeAxis:
             return times
         if self.unit == "elapsed":
             return times.tz_localize("UTC").tz_convert(self.zone)
+        return self._localize(times)
+
+    def ticks_of(self, stamps: pd.Index) -> np.ndarray:
+        """The inverse of `stamps`. Times without a zone are read as local."""
+        if self.unit == "number":
+            return np.rint((stamps.to_numpy(float) - self.tick_zero) / self.tick_size).astype(
+                np.int64
+            )
+        times = pd.DatetimeIndex(stamps).as_unit("us")
+        if times.tz is not None:
+            times = times.tz_convert(self.zone or times.tz)
+        elif self.unit == "elapsed":
+            times = self._localize(times)
+        if self.unit == "elapsed":
+            return times.asi8
+        local = times.tz_localize(None).to_numpy()
+        return local.astype("datetime64[M]" if self.unit == "month" else local.dtype).view(np.int64)
+
+    def _localize(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
         in_summer = np.ones(len(times), dtype=bool)
         return times.tz_localize(self.zone, ambiguous=in_summer, nonexistent="shift_forward")
+
+    def step_in_days(self) -> float:
+        return self.step * {"month": 365.2425 / 12, "number": np.nan}.get(self.unit, 1 / DAY)
 
     def show(self, tick: int) -> str:
         return str(self.stamps(np.array([tick]))[0]).removesuffix(" 00:00:00")
@@ -94,16 +116,19 @@ class TimeAxis:
         return replace(self, step=int(step))
 
 
-def read_times(times: pd.Series) -> tuple[np.ndarray, TimeAxis]:
-    """Return each row's tick, and an axis whose step is still to be found."""
-    codes, distinct = pd.factorize(times)
-    if codes.min() < 0:
-        raise InputError(
-            f"Column '{times.name}' has no time in {counted(int((codes < 0).sum()), 'row')}, the "
-            f"first being row {codes.argmin() + 1} (counting from 1). Remove or date those rows."
-        )
-    ticks, axis = _ticks(as_stamps(distinct, times.name), times.name)
-    return ticks[codes], axis.with_step(0)
+def read_ticks(
+    stamps: pd.Index, name: object, fitted: TimeAxis | None
+) -> tuple[np.ndarray, TimeAxis]:
+    """Return the ticks of distinct stamps, and an axis whose step is still to be found."""
+    if fitted is not None and fitted.has_dates != isinstance(stamps, pd.DatetimeIndex):
+        kinds = ("dates", "numbers") if fitted.has_dates else ("numbers", "dates")
+        raise InputError(f"Column '{name}' held {kinds[0]} in the fit, but holds {kinds[1]} now.")
+    if fitted is not None and len(stamps) == 1:
+        return fitted.ticks_of(stamps), fitted
+    if fitted is not None and fitted.zone and stamps.tz:
+        # The model knows the day by the clock of the zone that it was fitted in.
+        stamps = stamps.tz_convert(fitted.zone)
+    return _ticks(stamps, name)
 
 
 def as_stamps(values: Any, name: object) -> pd.Index:
@@ -127,8 +152,8 @@ def _ticks(stamps: pd.Index, name: object) -> tuple[np.ndarray, TimeAxis]:
     zone = None if stamps.tz is None else str(stamps.tz)
     local = stamps.tz_localize(None)
     if day := _day_of_monthly(local):
-        ticks = local.to_numpy().astype("datetime64[M]").view(np.int64)
-        return ticks, TimeAxis("month", 0, zone, day, int(local.asi8.min() % DAY))
+        axis = TimeAxis("month", 0, zone, day, int(local.asi8.min() % DAY))
+        return axis.ticks_of(stamps), axis
     # Daily readings follow the clock through a change to summer time; hourly ones do not.
     if zone is None or _common_step(local.asi8) > _common_step(stamps.asi8):
         return local.asi8, TimeAxis("clock", 0, zone)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.checks import as_list, is_number, number, quoted, whole_number
+from climatorch.checks import as_list, is_number, number, quoted, shown, whole_number
 from climatorch.data.cases import LabelledCases
 from climatorch.data.notes import Notes
 from climatorch.data.splits import assign_parts, hold_out
@@ -55,7 +55,7 @@ def _named_cases(ids: pd.Index, test: Any) -> np.ndarray:
     names = as_list(test)
     if is_number(test) or not names or isinstance(names[0], bool | np.bool_):
         raise InputError(
-            f"`test` must be a share below 1, or the ids of the test cases, not {test!r}."
+            f"`test` must be a share below 1, or the ids of the test cases, not {shown(test)}."
         )
     if not (held := ids.isin(names)).any():
         raise InputError(f"`test` names {quoted(names)}, but the ids are {quoted(ids)}.")

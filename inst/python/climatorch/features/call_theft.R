@@ -24,6 +24,8 @@ local({
         rm(".Random.seed", envir = globalenv())
       } else {
         assign(".Random.seed", before, envir = globalenv())
+        # Reloads the generator, whose state reticulate writes back when Python returns.
+        sample.int(1, 0)
       }
     )
     set.seed(123)

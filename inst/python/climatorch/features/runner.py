@@ -10,6 +10,7 @@ from typing import Protocol
 
 import joblib
 import numpy as np
+from joblib.executor import MemmappingExecutor
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
@@ -123,13 +124,17 @@ def _in_workers(
     job: _Job, chunks: list[Sequence[np.ndarray]], n_workers: int
 ) -> Iterator[np.ndarray]:
     parallel = joblib.Parallel(n_workers, return_as="generator", batch_size=1, max_nbytes=None)
+    executor = None
     try:
-        yield from parallel(joblib.delayed(job)(chunk) for chunk in chunks)
+        results = parallel(joblib.delayed(job)(chunk) for chunk in chunks)
+        executor = get_reusable_executor(reuse=True)
+        yield from results
     except BrokenExecutor as error:
         raise SetupError(
             "A worker process stopped while computing features, as happens when memory runs out. "
             "Try again, or with fewer `n_jobs`."
         ) from error
     finally:
-        # joblib keeps its workers for reuse, and R warns about them when it exits.
-        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+        # joblib keeps its workers and a folder for reuse, and warns about them when R exits.
+        if isinstance(executor, MemmappingExecutor):
+            executor.terminate(kill_workers=True)

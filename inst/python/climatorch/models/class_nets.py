@@ -82,9 +82,14 @@ class ClassTask:
         return np.array([by_text.get(_as_text(label), 1.0) for label in seen])
 
     def loss(self, smoothing: float) -> Loss:
-        if (weights := self.class_weights()) is not None:
-            weights = torch.tensor(weights, dtype=torch.float32, device=self.device)  # type: ignore[assignment]
-        return partial(nn.functional.cross_entropy, weight=weights, label_smoothing=smoothing)  # type: ignore[arg-type]
+        entropy = partial(nn.functional.cross_entropy, label_smoothing=smoothing)
+        if (weights := self.class_weights()) is None:
+            return entropy
+        # torch divides by each batch's own total weight, which under-weights rare classes.
+        scaled = torch.tensor(weights / weights[self.codes].mean()).float().to(self.device)
+        return lambda logits, codes: (
+            entropy(logits, codes, reduction="none") * scaled[codes]
+        ).mean()
 
 
 def _as_text(label: Any) -> str:

@@ -1,7 +1,7 @@
 """Optimisers and schedules.
 
-torch's functional optimisers do the same arithmetic as its classes. The classes add a fifth to
-each small step, and import the compiler, which takes seconds.
+These call the fused kernels behind `torch.optim`, and a test holds them to its results. Its classes
+add a third to each small step, and import the compiler, which takes seconds.
 """
 
 import math
@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
-from torch.optim.sgd import sgd
 
 OPTIMIZERS = ("adam", "adamw", "sgd")
 WARM_UP_SHARE = 0.2
@@ -42,7 +40,7 @@ class Optimizer:
         self.parameters = list(parameters)
         self.means = [torch.zeros_like(weights) for weights in parameters]
         self.squares = [torch.zeros_like(weights) for weights in parameters]
-        self.steps = [weights.new_zeros(()) for weights in parameters]
+        self.n_steps = parameters[0].new_zeros(())
 
     def step(self, loss: Tensor, rate: float) -> None:
         gradients = [
@@ -58,34 +56,34 @@ class Optimizer:
             (self._sgd if self.name == "sgd" else self._adam)(gradients, rate)
 
     def _adam(self, gradients: list[Tensor], rate: float) -> None:
-        adam(
+        kernel = torch._fused_adamw_ if self.name == "adamw" else torch._fused_adam_
+        steps = [self.n_steps.add_(1)] * len(gradients)
+        kernel(
             self.parameters,
             gradients,
             self.means,
             self.squares,
             [],
-            self.steps,
-            fused=True,
-            decoupled_weight_decay=self.name == "adamw",
-            amsgrad=False,
+            steps,
+            lr=rate,
             beta1=0.9,
             beta2=0.999,
-            lr=rate,
             weight_decay=self.penalty,
             eps=1e-8,
+            amsgrad=False,
             maximize=False,
         )
 
     def _sgd(self, gradients: list[Tensor], rate: float) -> None:
-        sgd(
+        torch._fused_sgd_(
             self.parameters,
             gradients,
-            [*self.means] if self.momentum else [],
-            fused=True,
+            self.means if self.momentum else [],
             weight_decay=self.penalty,
             momentum=self.momentum,
             lr=rate,
             dampening=0.0,
             nesterov=False,
             maximize=False,
+            is_first_step=False,
         )

@@ -1,0 +1,45 @@
+# Needs only python3, make and git. Everything else is set up in .conda/.
+ENV := $(CURDIR)/.conda/env
+READY := .conda/ready
+
+export PATH := $(ENV)/bin:$(PATH)
+export RETICULATE_PYTHON := $(ENV)/bin/python
+export CLIMATORCH_SHARED ?= $(abspath ../shared)
+export PYTHONNOUSERSITE := 1
+export NOT_CRAN := true
+# Packages built for another R must not leak in. Set R_LIBS to add a library, such as theft's.
+export R_LIBS_USER := $(ENV)/lib/R/library
+RSCRIPT := $(ENV)/bin/Rscript
+PYTHON := $(ENV)/bin/python
+
+.PHONY: setup install demo test lint test-python test-r document
+
+setup: $(READY)
+
+$(READY): tools/conda-packages.txt pyproject.toml $(wildcard inst/python/requirements/*.txt)
+	python3 tools/create_env.py tools/conda-packages.txt .conda
+	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dev,tsfresh,theft]"
+	touch $@
+
+install: $(READY)
+	$(ENV)/bin/R CMD INSTALL --library=$(R_LIBS_USER) --no-byte-compile .
+
+demo: install
+	$(RSCRIPT) tools/demo.R
+
+test: lint test-python test-r
+
+lint: install
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	$(RSCRIPT) -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
+
+test-python: $(READY)
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2
+
+test-r: install
+	$(RSCRIPT) -e 'testthat::test_local(load_package = "installed", stop_on_warning = TRUE)'
+
+document: $(READY)
+	$(RSCRIPT) -e 'roxygen2::roxygenise()'

@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+
+import climatorch as ct
+
+LONG = {"value": "rain", "key": "station", "index": "month"}
+
+
+def make_series(n=60, length=48, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = np.resize(["fast", "middle", "slow"], n)
+    cycles = np.resize([3, 6, 12], n)[:, None]
+    phases = rng.uniform(0, 2 * np.pi, (n, 1))
+    signal = np.sin(2 * np.pi * np.arange(length) / cycles + phases)
+    return 5 + signal + 0.2 * rng.normal(size=(n, length)), labels
+
+
+def as_long(values, labels):
+    n, length = values.shape
+    return pd.DataFrame(
+        {
+            "station": np.repeat([f"s{i:03d}" for i in range(n)], length),
+            "month": np.tile(pd.date_range("2000-01-01", periods=length, freq="MS"), n),
+            "rain": values.ravel(),
+            "kind": np.repeat(labels, length),
+            "state": np.repeat(np.arange(n) // 6, length),
+        }
+    )
+
+
+def quick(model="mlp", epochs=5, **parameters):
+    defaults = {"sets": "catch24", "random_state": 0, "training": ct.train_options(epochs=epochs)}
+    return ct.SeriesClassifier(model, **defaults | parameters)

@@ -1,0 +1,68 @@
+"""One small problem for each kind of estimator, for the contract suite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from helpers import LONG, as_long, make_series, quick
+
+import climatorch as ct
+
+
+@dataclass
+class Job:
+    """`alter_test_rows` changes only what `evaluate` holds out; `first_case` keeps one case."""
+
+    make: Callable
+    data: object
+    labels: tuple
+    needed_column: str | None
+    predict: Callable
+    alter_test_rows: Callable
+    first_case: Callable
+
+    def fit(self, data=None, seed=0):
+        estimator = self.make().set_params(random_state=seed)
+        return estimator.fit(self.data if data is None else data, *self.labels)
+
+
+def class_probabilities(model, data):
+    return model.predict_table(data).set_index("id").sort_index().filter(like="prob_").to_numpy()
+
+
+def alter_stations(columns):
+    def alter(data, evaluation):
+        altered = data.copy()
+        held = data.station.isin(evaluation.predictions.id)
+        altered.loc[held, columns] = data.loc[held, columns].to_numpy()[::-1]
+        return altered
+
+    return alter
+
+
+def classifier_jobs():
+    values, labels = make_series(36, 30)
+    long = as_long(values, labels)
+    long = long[(long.month.dt.year < 2002) | (long.state % 2 == 0)]
+    wide = ct.extract_features(long, "catch24", **LONG).assign(kind=labels).reset_index()
+    wide.iloc[::5, 3] = np.nan
+
+    def job(make, data, columns):
+        def first_case(frame):
+            return frame[frame.station == "s000"]
+
+        alter = alter_stations(columns)
+        return Job(make, data, ("kind",), columns[0], class_probabilities, alter, first_case)
+
+    stopping = ct.train_options(epochs=4, stop_iter=2)
+    features = list(wide.columns[1:-1])
+    return {
+        "series auto": job(lambda: quick("auto", **LONG), long, ["rain"]),
+        "series mlp": job(lambda: quick("mlp", training=stopping, **LONG), long, ["rain"]),
+        "series cnn": job(lambda: quick("cnn", 2, **LONG), long, ["rain"]),
+        "series lstm": job(lambda: quick("lstm", 2, z_score=True, **LONG), long, ["rain"]),
+        "feature table": job(lambda: quick("auto", key="station"), wide, features),
+    }
+
+
+JOBS = classifier_jobs()

@@ -1,0 +1,98 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from helpers import make_series, quick
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors import safe_open
+
+import climatorch as ct
+from climatorch import storage
+from climatorch.models.loading import from_bytes
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ct.evaluate(quick(ct.net_mlp(4)), *make_series()).model
+
+
+def test_a_file_is_safetensors_with_versioned_json(model, tmp_path):
+    model.save(tmp_path / "model")
+    with safe_open(tmp_path / "model", "numpy") as file:
+        assert json.loads(file.metadata()["climatorch"])["format_version"] == 1
+
+
+def test_the_evaluation_is_saved_with_the_model(model):
+    loaded = from_bytes(model.to_bytes(), "It")
+    for name, table in model.evaluation_.items():
+        pd.testing.assert_frame_equal(loaded.evaluation_[name], table, check_dtype=False)
+
+
+@settings(max_examples=150)
+@given(place=st.floats(0, 1, exclude_max=True), change=st.integers(0, 255))
+def test_a_damaged_file_is_refused_or_unchanged(model, place, change):
+    data = bytearray(whole := model.to_bytes())
+    position = int(place * len(data))
+    if change:
+        data[position] ^= change
+    else:
+        del data[position:]
+    try:
+        loaded = from_bytes(bytes(data), "It")
+    except ct.ModelFileError:
+        return
+    # Only a change to the header's white space can pass.
+    assert loaded.to_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", pickle.dumps({"a": 1}), safetensors.numpy.save({"w": np.ones(2)}), b"\xff" * 64],
+)
+def test_a_foreign_file_is_refused(content, tmp_path):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(ct.ModelFileError, match="other' is not a climatorch model file"):
+        ct.load(tmp_path / "other")
+
+
+def test_a_newer_format_asks_for_an_upgrade(model, monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(storage, "FORMAT_VERSION", 2)
+        data = model.to_bytes()
+    with pytest.raises(ct.ModelFileError, match=r"format version 2.*Upgrade"):
+        from_bytes(data, "It")
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, monkeypatch):
+    def disk_full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "model").write_bytes(b"old")
+    monkeypatch.setattr(storage.os, "fsync", disk_full)
+    with pytest.raises(ct.ModelFileError, match="No space left"):
+        model.save(tmp_path / "model")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_feature_functions_are_named_and_supplied_again(seasonal):
+    functions = {"wettest": lambda series: series.max()}
+    fitted = quick(features=functions).fit(*seasonal)
+    with pytest.raises(ct.ModelFileError, match=r"your own 'wettest'.*`features`"):
+        from_bytes(fitted.to_bytes(), "It")
+    loaded = from_bytes(fitted.to_bytes(), "It", features=functions)
+    np.testing.assert_array_equal(
+        loaded.predict_proba(seasonal[0]), fitted.predict_proba(seasonal[0])
+    )
+
+
+def test_a_model_from_another_device_predicts_here(model, seasonal):
+    moved = from_bytes(model.to_bytes(), "It").set_params(
+        training=ct.train_options(device="cuda:7")
+    )
+    np.testing.assert_allclose(
+        moved.predict_proba(seasonal[0]), model.predict_proba(seasonal[0]), atol=1e-4
+    )

@@ -1,0 +1,4 @@
+library(testthat)
+library(climatorch)
+
+test_check("climatorch")

@@ -1,0 +1,43 @@
+# 36 monthly series, whose class is the length of their cycle.
+make_rain <- function(n = 36, n_months = 36) {
+  withr::local_seed(1)
+  stations <- tibble::tibble(
+    station = sprintf("s%02d", seq_len(n)),
+    cycle = rep_len(c(3, 6, 12), n),
+    kind = rep_len(c("fast", "middle", "slow"), n),
+    state = (seq_len(n) - 1) %/% 6
+  )
+  rain <- tidyr::expand_grid(stations, step = seq_len(n_months))
+  rain$month <- seq(as.Date("2000-01-01"), by = "month", length.out = n_months)[rain$step]
+  rain$rain <- 5 + sin(2 * pi * rain$step / rain$cycle) + stats::rnorm(nrow(rain), sd = 0.2)
+  rain[c("station", "month", "rain", "kind", "state")]
+}
+
+quietly <- function(code) {
+  suppressMessages(code, classes = "climatorch_note")
+}
+
+rain_features <- function(data = make_rain(), sets = "catch24", ...) {
+  quietly(extract_features(data, "rain", "station", "month", "kind", sets = sets, ...))
+}
+
+quick_fit <- function(data, ..., model = net_mlp(16), epochs = 30, seed = 1) {
+  withr::local_seed(seed)
+  training <- train_options(epochs = epochs, learn_rate = 0.02)
+  quietly(fit_classifier(data, ..., model = model, training = training))
+}
+
+series_fit <- function(data = make_rain(), ..., label = "kind") {
+  quick_fit(data, "rain", "station", "month", {{ label }}, sets = "catch24", ...)
+}
+
+shared_file <- function(...) {
+  path <- file.path(Sys.getenv("CLIMATORCH_SHARED", "../../../shared"), ...)
+  testthat::skip_if_not(file.exists(path), "the reference data is absent: set CLIMATORCH_SHARED")
+  path
+}
+
+run_python <- function(...) {
+  output <- system2(reticulate::py_exe(), c("-W", "ignore", "-c", shQuote(paste(..., sep = "\n"))))
+  testthat::expect_equal(output, 0)
+}
