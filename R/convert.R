@@ -114,10 +114,11 @@ from_python <- function(x) {
 
 column_from_python <- function(column) {
   values <- as.vector(column$values)
+  values[is.nan(values)] <- NA
   levels <- vapply(column$levels, as.character, "", USE.NAMES = FALSE)
   switch(
     column$kind,
-    number = replace(values, is.nan(values), NA),
+    number = values,
     integer = values,
     logical = as.logical(values),
     factor = structure(values, levels = levels, class = "factor"),

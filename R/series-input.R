@@ -1,6 +1,6 @@
 # Series in any of R's layouts, as the arguments that Python takes.
 
-# Returns the `source` (`data`, `value`, `key` and `index`), the `constants` (the label and its like,
+# Returns the `source` (`data`, `value`, `key`, `index`), the `constants` (the label and its like,
 # each a column's name or a vector), and the `prototypes` of the columns that come back.
 series_input <- function(data, value, key, index, constants, call) {
   if (stats::is.ts(data)) {

@@ -4,25 +4,32 @@
 # pass --full to give it all.
 
 time_ours <- function(n_series, n_points) {
-  source("benchmarks/common.R", local = TRUE)
-  panel <- rain_panel(n_series, n_points)
+  common <- new.env()
+  sys.source("benchmarks/common.R", common)
+  panel <- common$rain_panel(n_series, n_points)
   # Loading the package and starting Python and the workers all count.
-  seconds(suppressMessages(
+  common$seconds(suppressMessages(
     climatorch::extract_features(panel, "rain", "id", "date", "group", z_score = TRUE)
   ))
 }
 
 time_theft <- function(n_series, n_points) {
-  source("benchmarks/common.R", local = TRUE)
+  common <- new.env()
+  sys.source("benchmarks/common.R", common)
   run <- function(panel) {
     panel$date <- match(panel$date, unique(panel$date))
     table <- tsibble::as_tsibble(panel, key = c("id", "group"), index = "date")
     sets <- c("catch22", "kats", "tsfel")
-    seconds(suppressMessages(theft::calculate_features(table, sets, z_score = TRUE, warn = FALSE)))
+    common$seconds(suppressMessages(theft::calculate_features(
+      table,
+      sets,
+      z_score = TRUE,
+      warn = FALSE
+    )))
   }
   # theft's start-up does not count.
-  run(rain_panel(2, 480))
-  run(rain_panel(n_series, n_points))
+  run(common$rain_panel(2, 480))
+  run(common$rain_panel(n_series, n_points))
 }
 
 has_theft <- nzchar(Sys.getenv("THEFT_PYTHON")) && requireNamespace("theft", quietly = TRUE)

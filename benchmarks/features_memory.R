@@ -2,12 +2,13 @@
 # the share of the time that goes to reshaping and crossing to Python.
 
 extract <- function(ready_file) {
-  source("benchmarks/common.R", local = TRUE)
-  panel <- rain_panel(2200, 14610)
+  common <- new.env()
+  sys.source("benchmarks/common.R", common)
+  panel <- common$rain_panel(2200, 14610)
   gc()
   file.create(ready_file)
   run <- function(...) {
-    seconds(suppressMessages(
+    common$seconds(suppressMessages(
       climatorch::extract_features(panel, "rain", "id", "date", "group", z_score = TRUE, ...)
     ))
   }

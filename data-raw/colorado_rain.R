@@ -8,6 +8,8 @@ years <- 1968:1997
 rain <- met$CO.ppt[match(years, met$CO.years), , ]
 kept <- apply(!is.na(rain), 3, mean) >= 0.9
 
+kept_rain <- asplit(rain, 3)[kept]
+
 stations <- tibble::tibble(
   station = make.unique(trimws(met$CO.names[kept]), sep = " #"),
   lon = met$CO.loc$lon[kept],
@@ -27,7 +29,7 @@ months <- seq(as.Date("1968-01-01"), by = "month", length.out = 12 * length(year
 # The source's help page says millimetres, but its values are centimetres:
 # Akron, which gets about 420 mm a year, sums to 42.
 colorado_rain <- tidyr::expand_grid(stations, month = months) |>
-  dplyr::mutate(rain_mm = round(10 * c(aperm(rain[,, kept], c(2, 1, 3))), 1)) |>
+  dplyr::mutate(rain_mm = round(10 * unlist(lapply(kept_rain, t)), 1)) |>
   dplyr::select("station", "month", "rain_mm", "terrain", "lon", "lat", "elevation_m")
 
 save_example(colorado_rain, "colorado_rain")

@@ -122,7 +122,7 @@ def test_bad_settings_name_their_cause(seasonal, options, message):
 
 
 def test_features_never_load_torch():
-    code = "import sys, climatorch as ct; ct.extract_features([range(30)]); print('torch' in sys.modules)"
+    code = "import sys, climatorch as c; c.extract_features([[1]]); print('torch' in sys.modules)"
     result = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

@@ -22,7 +22,7 @@ test_that("long features, a wide table and raw series give the same model", {
   features <- rain_features(rain)
   expected <- quietly(predict(quick_fit(features), features, type = "prob"))
   wide <- widen_features(features)
-  expect_equal(predict(quick_fit(wide[36:1, ncol(wide):1]), wide, type = "prob"), expected[-1])
+  expect_equal(predict(quick_fit(wide[36:1, rev(names(wide))]), wide, type = "prob"), expected[-1])
   expect_equal(
     predict(series_fit(rain), rain)$.pred_class,
     predict(quick_fit(wide), wide)$.pred_class

@@ -77,7 +77,8 @@ def _decode(column: Column) -> Any:
 
 def _decode_codes(values: np.ndarray, kind: str, levels: list[Any] | Column) -> Any:
     """R sends times as codes too, with a column of the distinct times as their levels."""
-    categories = pd.Index(_decode(levels) if isinstance(levels, dict) else levels)
+    given = _decode(levels) if isinstance(levels, dict) else levels
+    categories = pd.Index(given, dtype=None if len(given) else "str")
     codes = np.empty(len(values), dtype=np.min_scalar_type(-len(categories) - 1))
     np.maximum(values, 0, out=codes, casting="unsafe")
     codes -= 1

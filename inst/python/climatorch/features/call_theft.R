@@ -23,7 +23,7 @@ local({
       if (is.null(before)) {
         rm(".Random.seed", envir = globalenv())
       } else {
-        assign(".Random.seed", before, envir = globalenv())
+        list2env(list(.Random.seed = before), globalenv())
         # Reloads the generator, whose state reticulate writes back when Python returns.
         sample.int(1, 0)
       }

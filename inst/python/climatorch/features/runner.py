@@ -6,13 +6,14 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
+from functools import cache
 from typing import Protocol
 
 import joblib
 import numpy as np
 from joblib.executor import MemmappingExecutor
 from joblib.externals.loky import get_reusable_executor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from climatorch.checks import whole_number
 from climatorch.data.series import z_scored
@@ -79,11 +80,17 @@ class _Job:
         block = np.full((len(chunk), width), np.nan)
         if usable := [cleaned[i] for i in defined]:
             # Threads only slow such small problems, and would change the order of sums.
-            with threadpool_limits(1):
+            with _thread_pools(tuple(one.name for one in self.calculators)).limit(limits=1):
                 block[defined] = np.hstack(
                     [c.compute(usable, self.period) for c in self.calculators]
                 )
         return np.where(np.isfinite(block), block, np.nan)
+
+
+@cache
+def _thread_pools(set_names: tuple[str, ...]) -> ThreadpoolController:
+    """Finding the pools is slow, and they change only when another set loads its libraries."""
+    return ThreadpoolController()
 
 
 def _cost(chunk: Sequence[np.ndarray]) -> int:
