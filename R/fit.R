@@ -1,6 +1,9 @@
 # A fit holds its model file's bytes and its result tables, and no Python object of ours.
 
-fit_classes <- list(SeriesClassifier = "climatorch_classifier")
+fit_classes <- list(
+  SeriesClassifier = "climatorch_classifier",
+  ImageClassifier = c("climatorch_image_classifier", "climatorch_classifier")
+)
 
 new_fit <- function(described, code = list(), prototypes = list()) {
   described[c("columns", "key")] <- lapply(described[c("columns", "key")], as.character)

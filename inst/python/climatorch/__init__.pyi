@@ -12,6 +12,7 @@ from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features
 from .features.transformer import FeatureExtractor as FeatureExtractor
+from .models.image_classifier import ImageClassifier as ImageClassifier
 from .models.loading import load as load
 from .models.series_classifier import SeriesClassifier as SeriesClassifier
 from .nets import net_cnn as net_cnn
@@ -19,8 +20,11 @@ from .nets import net_gru as net_gru
 from .nets import net_linear as net_linear
 from .nets import net_lstm as net_lstm
 from .nets import net_mlp as net_mlp
+from .nets import net_resnet18 as net_resnet18
+from .nets import net_timm as net_timm
 from .nets import net_rnn as net_rnn
 from .plots import plot as plot
+from .plots.images import plot_images as plot_images
 from .progress import show_progress as show_progress
 from .setup_check import check_setup as check_setup
 from .training.options import train_options as train_options
