@@ -95,14 +95,14 @@ or_column <- function(role, name, data) {
 #'
 #' @param object,x A classifier.
 #' @param new_data Data like that of the fit: raw series for a fit on series, and features for a
-#'   fit on features. Other columns are ignored. For `augment()`, `NULL` gives the held-out
-#'   predictions.
+#'   fit on features, and images in any form for an image classifier. Other columns are ignored.
+#'   For `augment()`, `NULL` gives the held-out predictions.
 #' @param type `"class"` gives `.pred_class`, and `"prob"` gives `.pred_<level>` for each class.
 #' @param module Your own torch module, for a fit that had one and went through [saveRDS()].
 #' @param ... Not used.
 #' @return A tibble with one row for each series. `predict()` keeps the order of a wide table,
-#'   matrix or list; for long data, the first column is the key. A series that is mostly missing
-#'   gets `NA`.
+#'   matrix or list; for long data, the first column is the key, and for a folder of images, the
+#'   path within it. A series that is mostly missing gets `NA`.
 #' @export
 predict.climatorch_classifier <- function(
   object,
@@ -115,7 +115,7 @@ predict.climatorch_classifier <- function(
   type <- rlang::arg_match(type)
   predicted <- predict_classes(object, new_data, module, rlang::current_env())
   is_long <- is_long_features(new_data) || (is.data.frame(new_data) && !is.null(object$index))
-  predicted[c(if (is_long) 1, if (type == "class") 2 else 3:ncol(predicted))]
+  predicted[c(if (is_long || is_folder(new_data)) 1, if (type == "class") 2 else 3:ncol(predicted))]
 }
 
 #' @rdname predict.climatorch_classifier
@@ -132,7 +132,8 @@ augment.climatorch_classifier <- function(x, new_data = NULL, ..., module = NULL
 
 predict_classes <- function(fit, new_data, module, call) {
   new_data <- if (is_long_features(new_data)) widen_features(new_data) else new_data
-  input <- new_input(fit, new_data, call)
+  reader <- if (inherits(fit, "climatorch_image_classifier")) new_images else new_input
+  input <- reader(fit, new_data, call)
   predicted <- call_python(
     "classify.predict",
     fit = fit_to_python(fit, module),

@@ -140,6 +140,8 @@ class ClassNets:
         )
 
     def probabilities(self, cases: Any, device: torch.device) -> np.ndarray:
-        data = self.view.batches(cases, None, device)
+        return self.batch_probabilities(self.view.batches(cases, None, device), device)
+
+    def batch_probabilities(self, data: Batches, device: torch.device) -> np.ndarray:
         logits = np.mean([net.outputs(data, device) for net in self.nets], axis=0)
         return calibration.probabilities(logits, self.temperature)

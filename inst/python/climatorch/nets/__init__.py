@@ -3,6 +3,7 @@
 from typing import Any
 
 from climatorch.checks import one_of
+from climatorch.nets.backbones import ResNet18, Timm
 from climatorch.nets.base import Net
 from climatorch.nets.cnn import CNN
 from climatorch.nets.custom import Custom
@@ -16,8 +17,10 @@ NETS: dict[str, type[Net]] = {
     "rnn": RNN,
     "lstm": LSTM,
     "gru": GRU,
+    "resnet18": ResNet18,
 }
 net_linear, net_mlp, net_cnn, net_rnn, net_lstm, net_gru = Linear, MLP, CNN, RNN, LSTM, GRU
+net_resnet18, net_timm = ResNet18, Timm
 
 
 def as_net(model: Any) -> Net | None:
