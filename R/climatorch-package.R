@@ -24,3 +24,7 @@ generics::augment
 #' @importFrom ggplot2 autoplot
 #' @export
 ggplot2::autoplot
+
+#' @importFrom generics forecast
+#' @export
+generics::forecast

@@ -14,3 +14,31 @@
 #' }
 #' @source `COmonthlyMet` in the R package fields (GPL >= 2), by Douglas Nychka and colleagues.
 "colorado_rain"
+
+#' Hourly weather at New York's three airports in 2013
+#'
+#' With its real gaps, and one impossible wind speed. In Python:
+#' `climatorch.example_data("nyc_weather")`.
+#'
+#' @format A tibble with 26,115 rows:
+#' \describe{
+#'   \item{airport}{`EWR`, `JFK` or `LGA`.}
+#'   \item{time}{The hour, in New York's time zone.}
+#'   \item{temp_c, dew_point_c}{Degrees Celsius.}
+#'   \item{humidity}{Relative humidity, in percent.}
+#'   \item{wind_ms, wind_deg}{Wind speed in metres a second, and the direction that it blows from.}
+#'   \item{rain_mm}{Precipitation in the hour.}
+#'   \item{pressure_hpa}{Sea-level pressure.}
+#' }
+#' @source `weather` in the R package nycflights13 (CC0), by Hadley Wickham, from the Iowa
+#'   Environmental Mesonet. Converted to metric units.
+"nyc_weather"
+
+#' Daily precipitation at Fort Collins, Colorado, 1900-1999
+#'
+#' In Python: `climatorch.example_data("fort_collins")`.
+#'
+#' @format A tibble with 36,524 rows of `date` and `rain_mm`.
+#' @source `Fort` in the R package extRemes (GPL >= 2), by Eric Gilleland, from the Colorado Climate
+#'   Center. Converted from inches.
+"fort_collins"

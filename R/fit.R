@@ -1,6 +1,9 @@
 # A fit holds its model file's bytes and its result tables, and no Python object of ours.
 
-fit_classes <- list(SeriesClassifier = "climatorch_classifier")
+fit_classes <- list(
+  SeriesClassifier = "climatorch_classifier",
+  Forecaster = "climatorch_forecaster"
+)
 
 new_fit <- function(described, code = list(), prototypes = list()) {
   described[c("columns", "key")] <- lapply(described[c("columns", "key")], as.character)
@@ -37,11 +40,14 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #' @param x A fit.
 #' @param type `"history"`: the loss in each epoch. `"scores"`: each held-out score with its 95%
 #'   interval, for the model and its baselines. `"notes"`: what was dropped or filled. For a
-#'   classifier also `"per_class"`, `"confusion"` and `"reliability"`.
+#'   classifier also `"per_class"`, `"confusion"` and `"reliability"`. For a
+#'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`.
 #' @param ... Not used.
 #' @return A tibble. `glance()` gives one row. For a classifier it has `accuracy` with its interval,
 #'   `baseline_accuracy` (of the majority class), `logistic_accuracy`, and `gain`, the accuracy
-#'   above the better of those two, with its paired interval.
+#'   above the better of those two, with its paired interval. For a forecaster it has a row for
+#'   each target, with the errors in the target's units, the best `baseline`, and `skill`: the share
+#'   of that baseline's error that the model removes, with its paired interval.
 #' @export
 tidy.climatorch_fit <- function(x, type = "history", ...) {
   rlang::check_dots_empty()
@@ -58,9 +64,15 @@ glance.climatorch_fit <- function(x, ...) {
 
 #' @export
 print.climatorch_fit <- function(x, ...) {
-  facts <- glance(x)
+  facts <- glance(x)[1, ]
+  unit <- if (is.null(facts[["window"]])) "cases" else "windows"
   cat(sprintf("<%s> %s\n", sub("_", " ", class(x)[1]), facts$model))
-  cat(sprintf("Trained on %s cases, on %s. ", format(facts$n_train, big.mark = ","), facts$device))
+  cat(sprintf(
+    "Trained on %s %s, on %s. ",
+    format(facts$n_train, big.mark = ","),
+    unit,
+    facts$device
+  ))
   if (is.null(x$tables$scores)) {
     cat("Nothing was held out.\n")
   } else {
@@ -68,12 +80,20 @@ print.climatorch_fit <- function(x, ...) {
       "Scores on %s held out, with 95%% intervals:\n",
       format(facts$n_test, big.mark = ",")
     ))
-    print(score_grid(x$tables$scores), quote = FALSE, right = TRUE)
+    print_scores(x$tables$scores)
   }
   if (nrow(x$tables$notes)) {
     cat("Some data was dropped or filled: see tidy(fit, \"notes\").\n")
   }
   invisible(x)
+}
+
+print_scores <- function(scores) {
+  variables <- scores[["variable"]] %||% ""
+  for (variable in unique(variables)) {
+    cat(if (nzchar(variable)) paste0(variable, "\n"))
+    print(score_grid(scores[variables == variable, ]), quote = FALSE, right = TRUE)
+  }
 }
 
 score_grid <- function(scores) {
@@ -108,10 +128,10 @@ read_fit <- function(path, module = NULL, features = NULL) {
   new_fit(call_python("fits.read", path = file_path(path), !!!code), code)
 }
 
-require_fit <- function(fit, call = rlang::caller_env()) {
-  if (!inherits(fit, "climatorch_fit")) {
+require_fit <- function(fit, class = "climatorch_fit", call = rlang::caller_env()) {
+  if (!inherits(fit, class)) {
     abort_climatorch(
-      paste0("`fit` must be a climatorch fit, not a ", class(fit)[1], "."),
+      paste0("Expected a ", sub("_", " ", class), ", not a ", class(fit)[1], "."),
       call = call
     )
   }

@@ -2,7 +2,8 @@
 #'
 #' @param object A fit.
 #' @param type `"loss"`; or, with held-out results, `"scores"` (beside the baselines) and, for a
-#'   classifier, `"confusion"` or `"reliability"`. By default the most telling one.
+#'   classifier, `"confusion"` or `"reliability"` or, for a forecaster, `"forecast"` or `"lead"`.
+#'   By default the most telling one.
 #' @param ... Not used.
 #' @return A ggplot.
 #' @export
@@ -20,6 +21,8 @@ plot_kinds <- function() {
     panel.grid = ggplot2::element_blank()
   )
   list(
+    forecast = list(table = "recent_forecasts", draw = plot_forecast),
+    lead = list(table = "by_lead", draw = plot_error_by_lead),
     confusion = list(table = "confusion", draw = plot_confusion, theme = slanted),
     reliability = list(table = "reliability", draw = plot_reliability),
     scores = list(table = "scores", draw = plot_scores),
@@ -73,9 +76,14 @@ plot_intervals <- function(table, labels) {
     ggplot2::labs(y = NULL)
 }
 
+facet_variables <- function(table, scales) {
+  if (!is.null(table[["variable"]])) ggplot2::facet_wrap("variable", scales = scales)
+}
+
 plot_scores <- function(scores) {
   headline <- scores[scores$metric == scores$metric[1], ]
   plot_intervals(headline, headline$model) +
+    facet_variables(headline, "free_x") +
     ggplot2::labs(x = paste0("Held-out ", scores$metric[1], ", with its 95% interval"))
 }
 

@@ -10,7 +10,8 @@
 \item{object}{A fit.}
 
 \item{type}{\code{"loss"}; or, with held-out results, \code{"scores"} (beside the baselines) and, for a
-classifier, \code{"confusion"} or \code{"reliability"}. By default the most telling one.}
+classifier, \code{"confusion"} or \code{"reliability"} or, for a forecaster, \code{"forecast"} or \code{"lead"}.
+By default the most telling one.}
 
 \item{...}{Not used.}
 }

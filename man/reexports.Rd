@@ -7,6 +7,7 @@
 \alias{tidy}
 \alias{augment}
 \alias{autoplot}
+\alias{forecast}
 \title{Objects exported from other packages}
 \keyword{internal}
 \description{
@@ -14,7 +15,7 @@ These objects are imported from other packages. Follow the links
 below to see their documentation.
 
 \describe{
-  \item{generics}{\code{\link[generics:augment]{augment()}}, \code{\link[generics:glance]{glance()}}, \code{\link[generics:tidy]{tidy()}}}
+  \item{generics}{\code{\link[generics:augment]{augment()}}, \code{\link[generics:forecast]{forecast()}}, \code{\link[generics:glance]{glance()}}, \code{\link[generics:tidy]{tidy()}}}
 
   \item{ggplot2}{\code{\link[ggplot2:autoplot]{autoplot()}}}
 }}

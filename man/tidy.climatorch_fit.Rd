@@ -14,14 +14,17 @@
 
 \item{type}{\code{"history"}: the loss in each epoch. \code{"scores"}: each held-out score with its 95\%
 interval, for the model and its baselines. \code{"notes"}: what was dropped or filled. For a
-classifier also \code{"per_class"}, \code{"confusion"} and \code{"reliability"}.}
+classifier also \code{"per_class"}, \code{"confusion"} and \code{"reliability"}. For a
+forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}.}
 
 \item{...}{Not used.}
 }
 \value{
 A tibble. \code{glance()} gives one row. For a classifier it has \code{accuracy} with its interval,
 \code{baseline_accuracy} (of the majority class), \code{logistic_accuracy}, and \code{gain}, the accuracy
-above the better of those two, with its paired interval.
+above the better of those two, with its paired interval. For a forecaster it has a row for
+each target, with the errors in the target's units, the best \code{baseline}, and \code{skill}: the share
+of that baseline's error that the model removes, with its paired interval.
 }
 \description{
 Results of a fit as tibbles

@@ -1,5 +1,12 @@
+from .data.bom import read_bom as read_bom
+from .data.calendar import add_calendar as add_calendar
 from .data.examples import example_data as example_data
+from .data.periods import find_periods as find_periods
+from .data.reshape import add_lags as add_lags
+from .data.reshape import resample_series as resample_series
+from .data.reshape import scale_columns as scale_columns
 from .data.splits import spatial_blocks as spatial_blocks
+from .data.wind import add_wind_vector as add_wind_vector
 from .errors import ClimatorchError as ClimatorchError
 from .errors import ClimatorchWarning as ClimatorchWarning
 from .errors import DataNote as DataNote
@@ -8,10 +15,12 @@ from .errors import ModelFileError as ModelFileError
 from .errors import SetupError as SetupError
 from .errors import TrainingError as TrainingError
 from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.forecasting import backtest as backtest
 from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features
 from .features.transformer import FeatureExtractor as FeatureExtractor
+from .models.forecaster import Forecaster as Forecaster
 from .models.loading import load as load
 from .models.series_classifier import SeriesClassifier as SeriesClassifier
 from .nets import net_cnn as net_cnn
@@ -21,6 +30,7 @@ from .nets import net_lstm as net_lstm
 from .nets import net_mlp as net_mlp
 from .nets import net_rnn as net_rnn
 from .plots import plot as plot
+from .plots.forecasts import plot_forecast as plot_forecast
 from .progress import show_progress as show_progress
 from .setup_check import check_setup as check_setup
 from .training.options import train_options as train_options

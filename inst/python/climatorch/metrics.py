@@ -5,6 +5,7 @@ Every score is a function of sums over rows, so that resampling needs only one s
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -35,10 +36,8 @@ class Score:
         n_clusters = len(sums)
         if n_clusters < 2:
             return {"estimate": estimate, "low": np.nan, "high": np.nan}
-        chances = np.full(n_clusters, 1 / n_clusters)
-        counts = np.random.default_rng(0).multinomial(n_clusters, chances, RESAMPLES)
         with np.errstate(divide="ignore", invalid="ignore"):
-            draws = self.from_sums(counts @ sums)
+            draws = self.from_sums(_resampled_counts(n_clusters) @ sums)
         draws = draws[np.isfinite(draws)]
         spread = draws.std() * np.sqrt(n_clusters / (n_clusters - 1)) if len(draws) else np.nan
         margin = spread * special.stdtrit(n_clusters - 1, (1 + CONFIDENCE) / 2)
@@ -63,10 +62,17 @@ class Score:
         )
 
 
+@lru_cache(maxsize=2)
+def _resampled_counts(n_clusters: int) -> np.ndarray:
+    chances = np.full(n_clusters, 1 / n_clusters)
+    return np.random.default_rng(0).multinomial(n_clusters, chances, RESAMPLES).astype(float)
+
+
 def _cluster_sums(terms: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     # Pooling independent clusters keeps them independent, and bounds the work.
     codes = pd.factorize(clusters)[0] % MAX_CLUSTERS
-    membership = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    places = (np.ones(len(codes)), (codes, np.arange(len(codes))))
+    membership = sparse.csr_array(places, shape=(codes.max(initial=0) + 1, len(codes)))
     return membership @ terms
 
 

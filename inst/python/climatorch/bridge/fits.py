@@ -4,7 +4,8 @@ import hashlib
 from typing import Any
 
 from climatorch import storage
-from climatorch.checks import as_list
+from climatorch.checks import as_list, is_number
+from climatorch.evaluation.evaluate import evaluate
 from climatorch.evaluation.result import tables_of
 from climatorch.models import loading
 
@@ -23,6 +24,15 @@ def describe(model: Any) -> dict[str, Any]:
         "index": getattr(model, "index", None),
         "label": getattr(model, "label_name_", None),
     }
+
+
+def fit_and_describe(
+    estimator: Any, data: Any, y: Any, test: Any, **options: Any
+) -> dict[str, Any]:
+    """`test = 0` trains on everything."""
+    if is_number(test) and test == 0:
+        return describe(estimator.fit(data, y, **options))
+    return describe(evaluate(estimator, data, y, test=test, **options).model)
 
 
 def opened(fit: dict[str, Any]) -> Any:

@@ -8,7 +8,13 @@ import pandas as pd
 
 from climatorch.checks import quoted
 from climatorch.data.notes import Notes
-from climatorch.data.tables import blank_missing_codes, column, numbers, require_columns
+from climatorch.data.tables import (
+    READ_AS_MISSING,
+    blank_missing_codes,
+    column,
+    numbers,
+    require_columns,
+)
 from climatorch.errors import InputError
 
 
@@ -21,8 +27,7 @@ def read_feature_table(
     require_columns(frame, names)
     values = np.array([numbers(column(frame, name)) for name in names])
     blanked = np.array([blank_missing_codes(row) for row in values])
-    reason = "read as missing (infinite, or a code such as -9999)"
-    notes.add(blanked.sum(), "value", reason, pd.Index(names)[blanked > 0])
+    notes.add(blanked.sum(), "value", READ_AS_MISSING, pd.Index(names)[blanked > 0])
     return pd.DataFrame(values.T, index=row_ids(frame, key), columns=names)
 
 

@@ -19,7 +19,7 @@ class Notes:
     def __init__(self) -> None:
         self._rows: list[tuple[str, int, str, list[str]]] = []
 
-    def add(self, count: int, what: str, reason: str, where: Collection[Any] = ()) -> None:
+    def add(self, count: Any, what: str, reason: str, where: Collection[Any] = ()) -> None:
         """Record that `count` of `what` (a singular noun) met `reason`, in the places named."""
         row = (what, int(count), reason, [str(name) for name in where])
         if count and row not in self._rows:

@@ -9,7 +9,12 @@ import pandas as pd
 from scipy import sparse
 
 from climatorch.data.notes import Notes
-from climatorch.data.tables import blank_missing_codes, may_be_missing_code, numbers
+from climatorch.data.tables import (
+    READ_AS_MISSING,
+    blank_missing_codes,
+    may_be_missing_code,
+    numbers,
+)
 from climatorch.data.time_axis import TimeAxis
 from climatorch.errors import InputError
 
@@ -50,6 +55,16 @@ class Panel:
         """The series that each row of `values` belongs to."""
         return np.searchsorted(self.offsets, rows, side="right") - 1
 
+    def ticks(self) -> np.ndarray:
+        """The tick of each row of `values`."""
+        shifts = self.starts - self.offsets[:-1] * self.step
+        return np.arange(self.offsets[-1]) * self.step + np.repeat(shifts, self.lengths)
+
+    def key_columns(self, positions: np.ndarray) -> pd.DataFrame:
+        """The key of the series at each position. A lone series without a key has no column."""
+        keys = self.ids[positions].to_frame(index=False)
+        return keys.iloc[:, :0] if self.ids.names == [None] else keys
+
     def take(self, positions: np.ndarray) -> "Panel":
         taken = self.with_series([self[position] for position in positions])
         return replace(taken, ids=self.ids[positions], starts=self.starts[positions])
@@ -69,7 +84,7 @@ class Panel:
             counts = np.array(
                 [blank_missing_codes(values[slice(*self.offsets[i : i + 2])]) for i in suspects]
             )
-            reason = f"of '{name}' read as missing (infinite, or a code such as -9999)"
+            reason = f"of '{name}' {READ_AS_MISSING}"
             notes.add(counts.sum(), "value", reason, self.named(suspects[counts > 0]))
 
     def named(self, positions: np.ndarray) -> pd.Index:

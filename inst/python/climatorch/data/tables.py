@@ -8,11 +8,13 @@ import pandas as pd
 from pandas.api import types
 
 from climatorch.checks import quoted
+from climatorch.data.notes import Notes
 from climatorch.errors import InputError
 
 MISSING_CODES = np.array([-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 1e20])
 # NetCDF's default fill value, 9.97e36, lies above this, and no measurement does.
 SMALLEST_FILL_VALUE = 1e30
+READ_AS_MISSING = "read as missing (infinite, or a code such as -9999)"
 SHOWN_COLUMNS = 12
 ROWS_PER_BLOCK = 200_000
 
@@ -101,6 +103,13 @@ def numbers(values: pd.Series) -> np.ndarray:
         f"Column '{values.name}' must hold numbers, but holds text or categories such as "
         f"'{example}'. Convert it to numbers, or leave it out."
     )
+
+
+def clean_numbers(frame: pd.DataFrame, name: Hashable, notes: Notes) -> np.ndarray:
+    """A copy of a column, with NaN for infinities and missing-value codes."""
+    values = numbers(column(frame, name)).copy()
+    notes.add(blank_missing_codes(values), "value", f"of '{name}' {READ_AS_MISSING}")
+    return values
 
 
 def is_missing_code(values: np.ndarray) -> np.ndarray:

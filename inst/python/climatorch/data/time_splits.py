@@ -1,11 +1,13 @@
 """Splitting in time order, and the blocks of time that intervals resample."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from climatorch.checks import is_number, shown
+from climatorch.data.long_table import LongTable
 from climatorch.data.time_axis import as_stamps
 from climatorch.errors import InputError
 
@@ -37,6 +39,27 @@ def position_of(stamps: pd.Index, when: Any, name: str) -> int:
         stamps, moment = stamps.tz_localize(None), moment.tz_localize(None)
     later = np.asarray(stamps >= moment[0])
     return int(later.argmax()) if later.any() else len(stamps)
+
+
+def split_tick(table: LongTable, index: Hashable, when: Any, name: str, until: int) -> int:
+    """The first tick of the later part, when the table's times before `until` are split."""
+    ticks, stamps = _distinct_times(table, index)
+    return int(ticks[split_position(stamps[ticks < until], when, name)])
+
+
+def first_tick(table: LongTable, index: Hashable, when: Any, name: str) -> int:
+    """The tick of the table's first time at or after `when`."""
+    ticks, stamps = _distinct_times(table, index)
+    return int(np.append(ticks, ticks[-1] + 1)[position_of(stamps, when, name)])
+
+
+def _distinct_times(table: LongTable, index: Hashable) -> tuple[np.ndarray, pd.Index]:
+    """Gaps count too, so that absent rows and missing values split alike."""
+    placed = table.placement(index)
+    step, lengths = max(placed.axis.step, 1), np.diff(placed.offsets)
+    spans = np.unique(np.column_stack([placed.starts, lengths]), axis=0)
+    ticks = np.unique(np.concatenate([start + step * np.arange(length) for start, length in spans]))
+    return ticks, placed.axis.stamps(ticks)
 
 
 def time_blocks(positions: np.ndarray, min_length: int) -> np.ndarray:

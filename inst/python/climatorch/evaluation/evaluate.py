@@ -5,8 +5,10 @@ from typing import Any
 from climatorch.data.notes import reported_notes
 from climatorch.errors import InputError
 from climatorch.evaluation.classification import evaluate_classifier
+from climatorch.evaluation.forecasting import evaluate_forecaster
 from climatorch.evaluation.result import Evaluation
 from climatorch.models.classifier_base import CaseClassifier
+from climatorch.models.forecaster import Forecaster
 
 
 def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
@@ -21,7 +23,8 @@ def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
     X, y
         As for its `fit`.
     test : float or list of ids, default 0.2
-        The share of the cases to hold out, with each class in proportion, or their ids.
+        The share of the cases to hold out, with each class in proportion, or their ids. For a
+        forecaster, the last share of the time span, or its first time.
     groups : like `y`, optional
         Cases of one group stay on one side, and the intervals resample whole groups.
     folds : int, or like `y`, optional
@@ -34,4 +37,6 @@ def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
     with reported_notes() as notes:
         if isinstance(estimator, CaseClassifier):
             return evaluate_classifier(estimator, X, y, notes, **split)
+        if isinstance(estimator, Forecaster):
+            return evaluate_forecaster(estimator, X, notes, **split)
     raise InputError(f"`estimator` must be one of climatorch's, not {type(estimator).__name__}.")

@@ -47,6 +47,8 @@ def tables_of(result: Any) -> dict[str, pd.DataFrame]:
     """All the tables of a result or of a fitted estimator."""
     if isinstance(result, Evaluation):
         return result.tables if result.model is None else tables_of(result.model)
+    if hasattr(result, "tables"):
+        return result.tables
     if not hasattr(result, "notes_"):
         raise InputError(f"Expected a fitted climatorch model or a result, not {result!r}.")
     described = {"summary": pd.DataFrame([result.describe()]), "notes": result.notes_}

@@ -7,9 +7,10 @@ from typing import Any
 from climatorch import storage
 from climatorch.errors import ModelFileError
 from climatorch.models.base import Estimator
+from climatorch.models.forecaster import Forecaster
 from climatorch.models.series_classifier import SeriesClassifier
 
-ESTIMATORS = {estimator.__name__: estimator for estimator in (SeriesClassifier,)}
+ESTIMATORS = {estimator.__name__: estimator for estimator in (SeriesClassifier, Forecaster)}
 
 
 def load(

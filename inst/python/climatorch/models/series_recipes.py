@@ -3,11 +3,10 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from climatorch.models.class_nets import ClassNets, ClassTask, View
 from climatorch.models.views import FeatureView, SeriesView
 from climatorch.nets import MLP, Linear, Net
+from climatorch.training.options import tuned_training
 
 # With fewer cases, a validation part costs more accuracy than early stopping gains.
 MIN_CASES_TO_STOP_EARLY = 500
@@ -37,16 +36,7 @@ def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
 
 
 def _tuned_training(n_cases: int, n_steps: int) -> dict[str, Any]:
-    """Small data gets about `n_steps` steps, and large data at least ten epochs."""
-    batch_size = int(np.clip(2 ** round(math.log2(n_cases / 10)), 16, 256))
-    return {
-        "optimizer": "adamw",
-        "learn_rate": 0.003,
-        "penalty": 0.05,
-        "schedule": "one_cycle",
-        "batch_size": batch_size,
-        "epochs": int(np.clip(n_steps / math.ceil(n_cases / batch_size), 10, 200)),
-    }
+    return tuned_training(n_cases, n_steps, steps_per_epoch=10, epochs=(10, 200))
 
 
 def _fit_mlp_ensemble(task: ClassTask, view: FeatureView) -> ClassNets:

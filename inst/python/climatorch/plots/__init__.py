@@ -10,11 +10,14 @@ from matplotlib.figure import Figure
 from climatorch.checks import one_of
 from climatorch.errors import InputError
 from climatorch.evaluation.result import tables_of
-from climatorch.plots import classes, common
+from climatorch.plots import classes, common, forecasts
 
 Draw = Callable[[Axes, Any], None]
 # Each kind of plot: the table that it draws, and how.
 PLOTS: dict[str, tuple[str, Draw]] = {
+    "periods": ("spectrum", forecasts.spectrum),
+    "forecast": ("recent_forecasts", forecasts.forecast),
+    "lead": ("by_lead", forecasts.error_by_lead),
     "confusion": ("confusion", classes.confusion),
     "reliability": ("reliability", classes.reliability),
     "scores": ("scores", common.scores),
@@ -43,8 +46,4 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None) -> Figure
     if name not in possible:
         raise InputError(f"This result has no '{name}' plot. It has: {', '.join(possible)}.")
     table, draw = PLOTS[name]
-    # Users' labels are text, even between dollar signs.
-    with plt.rc_context({"text.parse_math": False}):
-        ax = ax or plt.subplots(layout="constrained")[1]
-        draw(ax, tables[table])
-    return ax.get_figure(root=True)  # type: ignore[return-value]
+    return common.in_panels(draw, tables[table], ax)

@@ -1,10 +1,41 @@
 """Plots that every job has."""
 
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+MAX_PANELS = 8
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"
+
+
+def in_panels(draw: Callable[[Axes, Any], None], table: Any, ax: Axes | None) -> Figure:
+    """Draw each panel or variable of the table, or on a given `ax` only the first."""
+    by = next(
+        (name for name in ("panel", "variable") if name in getattr(table, "columns", ())), None
+    )
+    parts = list(table.groupby(by, observed=True, sort=False))[:MAX_PANELS] if by else [("", table)]
+    # Users' labels are text, even between dollar signs.
+    with plt.rc_context({"text.parse_math": False}):
+        size = (7, max(4.5, 2 * len(parts)))
+        axes = (
+            [ax]
+            if ax
+            else plt.subplots(len(parts), squeeze=False, figsize=size, layout="constrained")[1][
+                :, 0
+            ]
+        )
+        for position, (panel, (title, rows)) in enumerate(zip(axes, parts, strict=False)):
+            draw(panel, rows)
+            if by:
+                panel.set_title(str(title), loc="left")
+            if position and (legend := panel.get_legend()):
+                legend.remove()
+    return axes[0].get_figure(root=True)  # type: ignore[return-value]
 
 
 def loss(ax: Axes, history: pd.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """How a network is trained."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -95,6 +96,22 @@ class TrainOptions(Settings):
 
 
 train_options = TrainOptions
+
+
+def tuned_training(
+    n_rows: int, n_steps: int, steps_per_epoch: int, epochs: tuple[int, int]
+) -> dict[str, Any]:
+    """One-cycle AdamW for about `n_steps` steps, within a range of `epochs`."""
+    batch_size = min(256, max(16, 2 ** round(math.log2(n_rows / steps_per_epoch))))
+    wanted = n_steps // math.ceil(n_rows / batch_size)
+    return {
+        "optimizer": "adamw",
+        "learn_rate": 0.003,
+        "penalty": 0.05,
+        "schedule": "one_cycle",
+        "batch_size": batch_size,
+        "epochs": min(max(wanted, epochs[0]), epochs[1]),
+    }
 
 
 def as_options(training: Any) -> TrainOptions:

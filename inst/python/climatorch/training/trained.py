@@ -43,24 +43,28 @@ class TrainedNet:
         loss: Loss,
         options: TrainOptions,
         seed: int,
+        start_from: dict[str, np.ndarray] | None = None,
     ) -> "TrainedNet":
         device = resolve_device(options.setting("device"))
         net = net.completed(data.shape)
         with own_random_state(device, seed):
             module = net.build(data.shape, n_outputs).to(device, torch.float32)
+            if start_from is not None:
+                _load_weights(module, start_from, net)
             history = train(module, data, validation, loss, options)
         weights = {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
         return cls(net, data.shape, n_outputs, options, weights, history)
+
+    @property
+    def validation_loss(self) -> float:
+        return float(self.history.validation_loss[self.history.kept].item())
 
     def module(self, device: torch.device) -> nn.Module:
         if device not in self._modules:
             # Building draws first weights, which must not move the user's generator.
             with own_random_state(torch.device("cpu"), 0):
                 module = self.net.build(self.shape, self.n_outputs).float()
-            try:
-                module.load_state_dict({name: torch.tensor(w) for name, w in self.weights.items()})
-            except RuntimeError as error:
-                raise ModelFileError(f"The saved weights do not fit {self.net}: {error}") from error
+            _load_weights(module, self.weights, self.net)
             self._modules[device] = module.to(device)
         return self._modules[device]
 
@@ -72,3 +76,10 @@ class TrainedNet:
                 "range, or its `learn_rate` was too high."
             )
         return outputs
+
+
+def _load_weights(module: nn.Module, weights: dict[str, np.ndarray], net: Net) -> None:
+    try:
+        module.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+    except RuntimeError as error:
+        raise ModelFileError(f"The saved weights do not fit {net}: {error}") from error

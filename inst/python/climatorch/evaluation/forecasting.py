@@ -1,0 +1,110 @@
+"""Evaluating and backtesting a forecaster."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from climatorch.checks import flag, is_number, whole_number
+from climatorch.data.long_table import LongTable
+from climatorch.data.notes import Notes, reported_notes
+from climatorch.data.time_splits import split_tick
+from climatorch.data.timeline import ALWAYS
+from climatorch.errors import InputError
+from climatorch.evaluation.forecast_scorer import ForecastScorer
+from climatorch.evaluation.result import Evaluation
+from climatorch.models.base import resolve_seed
+from climatorch.models.forecaster import Forecaster
+
+TEST_SHARE = 0.2
+
+
+def evaluate_forecaster(
+    estimator: Forecaster, X: Any, notes: Notes, test: Any = TEST_SHARE
+) -> Evaluation:
+    table = estimator.read_table(X)
+    return _roll(
+        clone(estimator), table, fold_starts(table, estimator.index, test, 1), False, notes
+    )
+
+
+def backtest(
+    estimator: Forecaster, X: Any, *, start: Any = None, folds: int = 4, refit: bool = True
+) -> Evaluation:
+    """Roll the origin through the end of the data, and score every forecast.
+
+    Parameters
+    ----------
+    estimator : Forecaster
+    X : data frame
+    start : float or time, optional
+        The last share of the time span to forecast, or its first time. By default all that a
+        fitted `estimator` has not seen, and otherwise the last fifth.
+    folds : int
+        The consecutive periods that the forecasts are scored in.
+    refit : bool
+        Fit anew on everything before each period. Otherwise one model serves all: `estimator`
+        itself if it is fitted, and else a copy fitted on everything before `start`.
+
+    Returns
+    -------
+    Evaluation
+        With `by_fold` among its tables. Its `model` is the last one used.
+    """
+    if not isinstance(estimator, Forecaster):
+        raise InputError(f"A backtest needs a forecaster, not {type(estimator).__name__}.")
+    with reported_notes() as notes:
+        table = estimator.read_table(X)
+        is_fitted = estimator.__sklearn_is_fitted__()
+        unseen = estimator.first_unseen(table) if is_fitted else ALWAYS
+        if start is None:
+            axis = table.placement(estimator.index).axis
+            has_unseen = unseen <= last_tick(table, estimator.index)
+            start = axis.stamps(np.array([unseen]))[0] if has_unseen else TEST_SHARE
+        starts = fold_starts(table, estimator.index, start, whole_number(folds, "folds"), "start")
+        if flag(refit, "refit") or not is_fitted:
+            return _roll(clone(estimator), table, starts, refit, notes)
+        if starts[0] < unseen:
+            raise InputError(
+                "The fit has seen some of the period to be tested. Give later data or a later "
+                "`start`, or let the backtest refit."
+            )
+        return _roll(copy.copy(estimator), table, starts, False, notes)
+
+
+def last_tick(table: LongTable, index: Any) -> int:
+    placed = table.placement(index)
+    return int((placed.starts + (np.diff(placed.offsets) - 1) * placed.axis.step).max())
+
+
+def fold_starts(
+    table: LongTable, index: Any, start: Any, n_folds: int, name: str = "test"
+) -> list[int]:
+    if index is None:
+        raise InputError("Name the time column with `index`.")
+    first, step = (
+        split_tick(table, index, start, name, ALWAYS),
+        max(table.placement(index).axis.step, 1),
+    )
+    n_steps = (last_tick(table, index) - first) // step + 1
+    return [first + step * (fold * n_steps // n_folds) for fold in range(n_folds)]
+
+
+def _roll(
+    model: Forecaster, table: LongTable, starts: list[int], refit: bool, notes: Notes
+) -> Evaluation:
+    if not model.__sklearn_is_fitted__():
+        model.set_params(random_state=resolve_seed(model.random_state))
+        model.fit_until(table, starts[0], notes)
+    scorer = ForecastScorer(model, table, starts, last_tick(table, model.index), notes)
+    for fold, start in enumerate(starts):
+        if fold and refit:
+            # A fixed date would leave the new rows out of training.
+            is_share = is_number(model.validation) and model.validation < 1
+            model.set_params(validation=model.validation if is_share else None)
+            model.fit_until(table, start, notes)
+        if not fold or refit:
+            scorer.use(model, start)
+        scorer.score_fold(fold)
+    return Evaluation(model, scorer.tables() | {"notes": notes.table()})
