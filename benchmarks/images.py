@@ -1,4 +1,4 @@
-"""The image targets, beside the hand-written recipes. Times cover reading, fitting and predicting."""
+"""The image targets beside the hand-written recipes. Times cover reading, fitting, predicting."""
 
 import argparse
 import gzip

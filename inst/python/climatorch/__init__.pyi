@@ -30,8 +30,8 @@ from .nets import net_linear as net_linear
 from .nets import net_lstm as net_lstm
 from .nets import net_mlp as net_mlp
 from .nets import net_resnet18 as net_resnet18
-from .nets import net_timm as net_timm
 from .nets import net_rnn as net_rnn
+from .nets import net_timm as net_timm
 from .plots import plot as plot
 from .plots.forecasts import plot_forecast as plot_forecast
 from .plots.images import plot_images as plot_images

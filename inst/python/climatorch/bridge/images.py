@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from climatorch.bridge import fits
-from climatorch.checks import is_number
-from climatorch.evaluation.evaluate import evaluate
 from climatorch.evaluation.image_grid import image_grid
 from climatorch.models.image_classifier import ImageClassifier
 
@@ -14,10 +12,7 @@ from climatorch.models.image_classifier import ImageClassifier
 def fit(
     data: Any, test: Any, label: Any = None, group: Any = None, **parameters: Any
 ) -> dict[str, Any]:
-    estimator = ImageClassifier(**parameters)
-    if is_number(test) and test == 0:
-        return fits.describe(estimator.fit(data, label, group))
-    return fits.describe(evaluate(estimator, data, label, test=test, groups=group).model)
+    return fits.fit_and_describe(ImageClassifier(**parameters), data, label, test, groups=group)
 
 
 def grid(

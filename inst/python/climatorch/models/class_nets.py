@@ -114,6 +114,7 @@ class ClassNets:
         options: TrainOptions,
         held_out: list[np.ndarray],
         smoothing: float = 0.0,
+        bfloat16: bool = False,
     ) -> "ClassNets":
         """Train one network for each mask of validation rows."""
 
@@ -128,7 +129,16 @@ class ClassNets:
             seed, loss = int(task.rng.integers(SEED_LIMIT)), task.loss(smoothing)
             n_classes = len(task.classes.seen)
             nets.append(
-                TrainedNet.fit(net, n_classes, batches(~held), validation, loss, options, seed)
+                TrainedNet.fit(
+                    net,
+                    n_classes,
+                    batches(~held),
+                    validation,
+                    loss,
+                    options,
+                    seed,
+                    bfloat16=bfloat16,
+                )
             )
             if validation is not None:
                 logits.append(nets[-1].outputs(validation, task.device))

@@ -15,7 +15,7 @@ from climatorch.data.images import Images
 from climatorch.data.notes import Notes, reported_notes
 from climatorch.data.tables import is_table
 from climatorch.errors import InputError
-from climatorch.models import calibration, image_recipes
+from climatorch.models import image_recipes
 from climatorch.models.class_nets import ClassTask
 from climatorch.models.classifier_base import CaseClassifier
 from climatorch.nets import as_net
@@ -105,7 +105,7 @@ class ImageClassifier(CaseClassifier):
         return super().score(X, y, sample_weight)
 
     def prepared_inputs(self, X: Any) -> np.ndarray:
-        """The images as the network gets them: (cases, bands, height, width), matched and scaled."""
+        """The network's inputs, matched and scaled, of shape (cases, bands, height, width)."""
         with reported_notes() as notes:
             images = self._read_new(X, notes)
             self.predictor_.view.review(images, notes)

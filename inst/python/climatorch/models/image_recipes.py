@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from climatorch.models.class_nets import ClassNets, ClassTask
 from climatorch.models.image_view import ImageView
 from climatorch.nets import CNN, Net
 from climatorch.nets.backbones import ResNet18, Started, Timm
+from climatorch.training.devices import has_fast_bfloat16
+from climatorch.training.options import tuned_training
 
 # ImageNet's filters expect larger things than a small image shows.
 AUTO_MIN_SIZE = 96
@@ -19,6 +21,7 @@ AUTO_MAX_ENLARGEMENT = 2
 # The CNN halves its input until no side is longer than this.
 CNN_LAST_SIDE = 4
 CNN_FILTERS = (16, 32, 64, 128, 128, 128)
+SMOOTHING = 0.0
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,16 @@ def fit(task: ClassTask, net: Net | None, settings: ImageSettings) -> ClassNets:
     options = task.options.completed(**_tuned_training(net, len(images)))
     names = settings.bands or tuple(f"band {n + 1}" for n in range(layout.shape[0]))
     start, positions = net, list(range(len(names)))
-    if isinstance(net, Timm) and net.pretrained is not False:
+    if _is_pretrained(net):
         start = Started(net, state := net.starting_weights())
         has_scale = settings.scale is not None
         positions = matched_bands(net, net.bands_of(state), names, has_scale, task.notes)
     view = ImageView.fit(images, layout, names, positions, scaling, settings.augment)
     held_out = [task.validation_rows(options.setting("validation"))]
-    fitted = ClassNets.fit(task, view, start, options, held_out)
+    # Naming an optimiser asks for plain training, as in a hand-written loop.
+    is_tuned = task.options.optimizer is None and isinstance(net, CNN | Timm)
+    bfloat16 = is_tuned and has_fast_bfloat16(task.device)
+    fitted = ClassNets.fit(task, view, start, options, held_out, SMOOTHING * is_tuned, bfloat16)
     return fitted if start is net else replace(fitted, nets=[replace(fitted.nets[0], net=net)])
 
 
@@ -68,21 +74,12 @@ def _sized(net: Net, shape: tuple[int, ...]) -> Net:
 
 def _tuned_training(net: Net, n_images: int) -> dict[str, Any]:
     """Small data gets about a fixed number of steps, and large data at least three epochs."""
-    if isinstance(net, Timm) and net.pretrained is not False:
-        rate, n_steps, most_epochs = (0.01 if net.freeze is True else 0.002), 470, 30
-        batch_size = _power_of_two(n_images / 100, 16, 64)
-    else:
-        rate, n_steps, most_epochs = 0.005, 1400, 100
-        batch_size = _power_of_two(n_images / 50, 16, 128)
-    return {
-        "optimizer": "adamw",
-        "learn_rate": rate,
-        "penalty": 0.05,
-        "schedule": "one_cycle",
-        "batch_size": batch_size,
-        "epochs": int(np.clip(round(n_steps / math.ceil(n_images / batch_size)), 3, most_epochs)),
-    }
+    if not _is_pretrained(net):
+        tuned = tuned_training(n_images, 1500, max(50, n_images // 128), epochs=(3, 100))
+        return tuned | {"learn_rate": 0.005}
+    tuned = tuned_training(n_images, 760, max(100, n_images // 64), epochs=(3, 30))
+    return tuned | {"learn_rate": 0.01 if net.freeze is True else 0.002}
 
 
-def _power_of_two(near: float, low: int, high: int) -> int:
-    return int(np.clip(2 ** round(math.log2(near)), low, high))
+def _is_pretrained(net: Net) -> TypeGuard[Timm]:
+    return isinstance(net, Timm) and net.pretrained is not False

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import torch
@@ -217,11 +216,15 @@ class Backbone(nn.Module):
 def _stage_index(model: Any, stage: int, setting: str) -> int:
     """timm's index of a stage, which counts the stem in some networks."""
     if not hasattr(model, "prune_intermediate_layers"):
-        raise InputError(f"timm lists no stages for a {type(model).__name__}, as `{setting}` needs.")
+        raise InputError(
+            f"timm lists no stages for a {type(model).__name__}, as `{setting}` needs."
+        )
     parts = [part["module"] for part in model.feature_info]
     n_stem = int(not parts[0].startswith(("layer", "stage", "block")))
     if stage > len(parts) - n_stem:
-        raise InputError(f"`{setting}` is {stage}, but the network has {len(parts) - n_stem} stages.")
+        raise InputError(
+            f"`{setting}` is {stage}, but the network has {len(parts) - n_stem} stages."
+        )
     return stage + n_stem - 1
 
 

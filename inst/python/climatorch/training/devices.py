@@ -43,6 +43,14 @@ def prediction_device(name: str) -> torch.device:
     return resolve_device(name if is_present(name) else "auto")
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Other hardware emulates bfloat16, which is many times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8 and torch.version.hip is None
+    has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and has_instructions()
+
+
 def seed_device(device: torch.device, seed: int) -> None:
     """Seed only the generators that `own_random_state` restores, unlike torch.manual_seed."""
     torch.default_generator.manual_seed(seed)

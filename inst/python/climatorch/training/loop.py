@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 import pandas as pd
 import torch
@@ -24,7 +25,12 @@ WORK_THAT_REPAYS_THREADS = 4_000_000
 
 
 def train(
-    module: nn.Module, data: Batches, validation: Batches | None, loss: Loss, options: TrainOptions
+    module: nn.Module,
+    data: Batches,
+    validation: Batches | None,
+    loss: Loss,
+    options: TrainOptions,
+    bfloat16: bool = False,
 ) -> pd.DataFrame:
     """Train `module` in place, and return the loss history with the kept epoch marked."""
     trainer = _Trainer(module, data, loss, options)
@@ -37,7 +43,7 @@ def train(
         torch.enable_grad(),
     ):
         for epoch in range(1, options.setting("epochs") + 1):
-            losses = [trainer.run_epoch()]
+            losses = [trainer.run_epoch(bfloat16)]
             losses += [] if validation is None else [mean_loss(module, validation, loss)]
             if diverged := not all(map(math.isfinite, losses)) or not trainer.has_finite_weights():
                 break
@@ -80,13 +86,19 @@ class _Trainer:
         )
         return (peak * schedule(step / n_steps) for step in range(n_steps))
 
-    def run_epoch(self) -> float:
+    def run_epoch(self, bfloat16: bool) -> float:
+        """With `bfloat16`, the weights and the loss still stay in float32."""
+        device = self.optimizer.parameters[0].device
         self.module.train()
         order = (torch.randperm if self.options.shuffle else torch.arange)(len(self.data))
         losses = []
         for rows in order.split(self.sizes):
-            outputs = self.module(*self.data.inputs(rows, training=True))
-            batch_loss = self.loss(outputs, self.data.targets(rows))
+            inputs = self.data.inputs(rows, training=True)
+            with torch.autocast(device.type, torch.bfloat16) if bfloat16 else nullcontext():
+                outputs = self.module(*inputs)
+            batch_loss = self.loss(
+                outputs.float() if bfloat16 else outputs, self.data.targets(rows)
+            )
             self.optimizer.step(batch_loss, next(self.rates))
             losses.append(batch_loss.detach())
         return _weighted_mean(losses, self.sizes)

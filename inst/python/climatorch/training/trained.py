@@ -44,6 +44,7 @@ class TrainedNet:
         options: TrainOptions,
         seed: int,
         start_from: dict[str, np.ndarray] | None = None,
+        bfloat16: bool = False,
     ) -> "TrainedNet":
         device = resolve_device(options.setting("device"))
         net = net.completed(data.shape)
@@ -51,7 +52,7 @@ class TrainedNet:
             module = net.build(data.shape, n_outputs).to(device, torch.float32)
             if start_from is not None:
                 _load_weights(module, start_from, net)
-            history = train(module, data, validation, loss, options)
+            history = train(module, data, validation, loss, options, bfloat16)
         weights = {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
         return cls(net, data.shape, n_outputs, options, weights, history)
 
