@@ -31,3 +31,26 @@ def as_long(values, labels):
 def quick(model="mlp", epochs=5, **parameters):
     defaults = {"sets": "catch24", "random_state": 0, "training": ct.train_options(epochs=epochs)}
     return ct.SeriesClassifier(model, **defaults | parameters)
+
+
+def make_weather(n_steps=400, stations=("a", "b"), seed=0):
+    """Hourly temperature: a daily cycle, plus what the pressure was an hour earlier."""
+    rng = np.random.default_rng(seed)
+    pressure = rng.normal(size=(len(stations), n_steps + 1))
+    cycle = 3 * np.sin(2 * np.pi * np.arange(n_steps) / 24)
+    temp = cycle + 2 * pressure[:, :-1] + 0.3 * rng.normal(size=(len(stations), n_steps))
+    return pd.DataFrame(
+        {
+            "station": np.repeat(stations, n_steps),
+            "time": np.tile(pd.date_range("2020-01-01", periods=n_steps, freq="h"), len(stations)),
+            "temp": temp.ravel(),
+            "pressure": pressure[:, 1:].ravel(),
+        }
+    )
+
+
+def forecaster(model="linear", epochs=3, **parameters):
+    defaults = {"target": "temp", "index": "time", "key": "station", "window": 12, "horizon": 3}
+    training = ct.train_options(epochs=epochs, learn_rate=0.02, batch_size=64)
+    defaults |= {"training": training, "random_state": 0}
+    return ct.Forecaster(model=model, **defaults | parameters)

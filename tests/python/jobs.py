@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from helpers import LONG, as_long, make_series, quick
+from helpers import LONG, as_long, forecaster, make_series, make_weather, quick
 
 import climatorch as ct
 
@@ -65,4 +65,24 @@ def classifier_jobs():
     }
 
 
-JOBS = classifier_jobs()
+def forecaster_jobs():
+    weather = make_weather(200).drop(index=[30, 31, 260])
+
+    def predict(model, data):
+        table = model.hindcast(data, start="2020-01-07")
+        return table[["prediction", "lower", "upper"]].to_numpy()
+
+    def alter(data, evaluation):
+        is_tested = data.time >= evaluation.predictions.time.min()
+        return data.assign(temp=data.temp - 5 * is_tested, pressure=data.pressure + is_tested)
+
+    def job(make):
+        return Job(make, weather, (), "pressure", predict, alter, lambda d: d[d.station == "a"])
+
+    return {
+        "forecast auto": job(lambda: forecaster("auto", 2)),
+        "forecast gru": job(lambda: forecaster("gru", 1, loss="quantile")),
+    }
+
+
+JOBS = classifier_jobs() | forecaster_jobs()

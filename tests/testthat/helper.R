@@ -41,3 +41,25 @@ run_python <- function(...) {
   output <- system2(reticulate::py_exe(), c("-W", "ignore", "-c", shQuote(paste(..., sep = "\n"))))
   testthat::expect_equal(output, 0)
 }
+
+# Two hourly series across a clock change.
+make_weather <- function(n_hours = 300) {
+  withr::local_seed(1)
+  start <- as.POSIXct("2021-03-10", tz = "America/New_York")
+  tibble::tibble(
+    station = factor(rep(c("north", "east"), each = n_hours), c("north", "unused", "east")),
+    time = rep(start + 3600 * (seq_len(n_hours) - 1), 2),
+    temp = 5 + 3 * sin(2 * pi * seq_len(2 * n_hours) / 24) + stats::rnorm(2 * n_hours, sd = 0.3),
+    pressure = stats::runif(2 * n_hours)
+  )
+}
+
+quick_forecaster <- function(data, ..., window = 12) {
+  withr::local_seed(1)
+  training <- train_options(epochs = 10, learn_rate = 0.02, batch_size = 64)
+  fit_forecaster(data, ..., window = window, horizon = 3, model = "linear", training = training)
+}
+
+weather_fit <- function(data = make_weather(), ...) {
+  quick_forecaster(data, "temp", "time", "station", ...)
+}

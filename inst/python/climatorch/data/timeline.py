@@ -57,6 +57,7 @@ class Timeline:
             axis=1
         )
         self.typical = np.array([self._read_variable(i, notes) for i in range(self.n_variables)])
+        self._note_gaps(notes)
         self._add_flags_and_calendar()
 
     def _column(self, position: int, notes: Notes) -> np.ndarray:
@@ -78,14 +79,13 @@ class Timeline:
         ):
             filled = _filled_from_the_past(values[start:stop])
             self.panel.values[start:stop, position] = self.scaled(filled, series, position)
-        gaps = self._is_data & ~self.observed[:, position]
-        if position >= self.n_targets or self.layout.target_history:
-            reason = f"of '{self.panel.variables[position]}' filled from the past, as inputs only"
-            where = self.panel.named(
-                np.flatnonzero(np.logical_or.reduceat(gaps, self.panel.offsets[:-1]))
-            )
-            notes.add(np.count_nonzero(gaps), "missing value", reason, where)
         return typical
+
+    def _note_gaps(self, notes: Notes) -> None:
+        first = 0 if self.layout.target_history else self.n_targets
+        counts = self.lengths.sum() - np.count_nonzero(self.observed[:, first:], axis=0)
+        names = [name for name, n in zip(self.panel.variables[first:], counts, strict=True) if n]
+        notes.add(counts.sum(), "missing value", "filled from the past, as inputs only", names)
 
     def scaled(self, values: np.ndarray, series: Any, position: int) -> np.ndarray:
         """What has no past to be filled from takes the training centre."""
