@@ -1,4 +1,4 @@
-"""The image classifier's problems for the contract suite."""
+"""The image classifier's problems for the contract suite, each as the parts of a `Job`."""
 
 import tempfile
 from pathlib import Path
@@ -14,9 +14,6 @@ _FOLDER = tempfile.TemporaryDirectory()
 
 
 def image_jobs():
-    # Imported here, so that `jobs` can itself import IMAGE_JOBS.
-    from jobs import Job, class_probabilities
-
     images, labels = make_images(24)
     folder = Path(_FOLDER.name)
     table = pd.DataFrame({"path": map(str, write_folder(folder, images, labels)), "kind": labels})
@@ -43,7 +40,8 @@ def image_jobs():
         return quick_images(net, training=ct.train_options(epochs=2, stop_iter=1))
 
     def job(make, data, labels, column, alter, first_case):
-        return Job(make, data, (labels,), column, class_probabilities, alter, first_case)
+        given = {"make": make, "data": data, "labels": (labels,), "needed_column": column}
+        return given | {"alter_test_rows": alter, "first_case": first_case}
 
     first_path = table.path.min()
     return {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from helpers import LONG, as_long, forecaster, make_series, make_weather, quick
+from image_jobs import IMAGE_JOBS
 
 import climatorch as ct
 
@@ -86,3 +87,4 @@ def forecaster_jobs():
 
 
 JOBS = classifier_jobs() | forecaster_jobs()
+JOBS |= {name: Job(predict=class_probabilities, **parts) for name, parts in IMAGE_JOBS.items()}

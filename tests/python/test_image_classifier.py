@@ -11,6 +11,7 @@ import torch
 from image_helpers import make_images, quick_images, write_folder
 
 import climatorch as ct
+from climatorch.models import image_recipes
 from climatorch.nets import backbones
 from climatorch.training.augmentation import augmented
 
@@ -38,7 +39,7 @@ def files(tmp_path_factory):
 @pytest.fixture(scope="module")
 def evaluation():
     wrong = np.where(np.arange(30) == 0, "down", LABELS)
-    estimator = quick_images(epochs=12)
+    estimator = quick_images(ct.net_cnn(16), epochs=15)
     return ct.evaluate(estimator, IMAGES, wrong, test=range(6)), wrong
 
 
@@ -93,6 +94,26 @@ def test_augmentation_applies_in_training_only():
     originals = {image.astype(np.float32).tobytes() for image in IMAGES}
     assert set(seen[False]) == originals
     assert set(seen[True]) - originals
+
+
+@pytest.mark.parametrize(
+    ("is_fast", "optimizer", "trained_in"),
+    [(True, None, torch.bfloat16), (False, None, torch.float32), (True, "adam", torch.float32)],
+)
+def test_bfloat16_is_only_for_tuned_training_on_fit_hardware(
+    monkeypatch, is_fast, optimizer, trained_in
+):
+    monkeypatch.setattr(image_recipes, "has_fast_bfloat16", lambda device: is_fast)
+    seen, convolve = set(), torch.nn.Conv2d.forward
+
+    def spy(layer, inputs):
+        seen.add((layer.training, (outputs := convolve(layer, inputs)).dtype))
+        return outputs
+
+    monkeypatch.setattr(torch.nn.Conv2d, "forward", spy)
+    training = ct.train_options(optimizer, epochs=1, device="cpu")
+    quick_images(training=training).fit(IMAGES, LABELS).predict(IMAGES)
+    assert seen == {(True, trained_in), (False, torch.float32)}
 
 
 def test_prepared_inputs_give_the_same_probabilities(evaluation):

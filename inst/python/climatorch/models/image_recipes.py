@@ -21,7 +21,8 @@ AUTO_MAX_ENLARGEMENT = 2
 # The CNN halves its input until no side is longer than this.
 CNN_LAST_SIDE = 4
 CNN_FILTERS = (16, 32, 64, 128, 128, 128)
-SMOOTHING = 0.0
+# More label smoothing than this leaves the probabilities too modest.
+SMOOTHING = 0.02
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _tuned_training(net: Net, n_images: int) -> dict[str, Any]:
     if not _is_pretrained(net):
         tuned = tuned_training(n_images, 1500, max(50, n_images // 128), epochs=(3, 100))
         return tuned | {"learn_rate": 0.005}
-    tuned = tuned_training(n_images, 760, max(100, n_images // 64), epochs=(3, 30))
+    tuned = tuned_training(n_images, 600, max(100, n_images // 64), epochs=(3, 30))
     return tuned | {"learn_rate": 0.01 if net.freeze is True else 0.002}
 
 
