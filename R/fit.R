@@ -67,7 +67,7 @@ glance.climatorch_fit <- function(x, ...) {
 print.climatorch_fit <- function(x, ...) {
   facts <- glance(x)[1, ]
   unit <- if (is.null(facts[["window"]])) "cases" else "windows"
-  cat(sprintf("<%s> %s\n", sub("_", " ", class(x)[1]), facts$model))
+  cat(sprintf("<%s> %s\n", gsub("_", " ", class(x)[1]), facts$model))
   cat(sprintf(
     "Trained on %s %s, on %s. ",
     format(facts$n_train, big.mark = ","),
@@ -132,7 +132,7 @@ read_fit <- function(path, module = NULL, features = NULL) {
 require_fit <- function(fit, class = "climatorch_fit", call = rlang::caller_env()) {
   if (!inherits(fit, class)) {
     abort_climatorch(
-      paste0("Expected a ", sub("_", " ", class), ", not a ", class(fit)[1], "."),
+      paste0("Expected a ", gsub("_", " ", class), ", not a ", class(fit)[1], "."),
       call = call
     )
   }

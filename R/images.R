@@ -55,6 +55,9 @@ fit_image_classifier <- function(
     roles$label <- or_column(roles$label, "label", data)
   }
   input <- image_input(data, rlang::enquo(path), roles, rlang::current_env())
+  if (is.data.frame(data) && is.null(input$constants$label)) {
+    abort_climatorch("Name the column that holds the class of each image with `label`.")
+  }
   settings <- mget(c("test", "model", "training", "augment", "bands", "scale", "offset", "size"))
   described <- call_python(
     "images.fit",

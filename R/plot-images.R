@@ -27,7 +27,8 @@ plot_images <- function(
   rgb = NULL,
   module = NULL
 ) {
-  require_fit(fit)
+  require_fit(fit, "climatorch_image_classifier")
+  rlang::check_required(data)
   roles <- rlang::enquos(label = label)
   if (is.data.frame(data)) {
     roles$label <- or_column(roles$label, fit$label, data)
@@ -49,19 +50,20 @@ draw_image_grid <- function(table, pictures) {
   table$image <- seq_len(size[1])
   pixels <- expand.grid(image = table$image, y = -seq_len(size[2]), x = seq_len(size[3]))
   pixels$colour <- grDevices::rgb(matrix(pictures, ncol = 3))
+  frames <- dplyr::mutate(table[table$is_wrong, ], low = -Inf, high = Inf)
   titles <- ggplot2::as_labeller(rlang::set_names(table$title, table$image))
   ggplot2::ggplot() +
     ggplot2::geom_raster(ggplot2::aes(.data$x, .data$y, fill = I(.data$colour)), pixels) +
     ggplot2::geom_rect(
-      ggplot2::aes(xmin = -Inf, xmax = Inf, ymin = -Inf, ymax = Inf),
-      table[table$is_wrong, ],
+      ggplot2::aes(xmin = .data$low, xmax = .data$high, ymin = .data$low, ymax = .data$high),
+      frames,
       fill = NA,
       colour = orange,
       linewidth = 2.5
     ) +
     ggplot2::facet_wrap("image", labeller = titles) +
     ggplot2::coord_equal(expand = FALSE) +
-    ggplot2::labs(caption = if (any(table$is_wrong)) "Mistakes are framed.") +
+    ggplot2::labs(caption = "Predicted classes, with their probability. Mistakes are framed.") +
     ggplot2::theme_void() +
     ggplot2::theme(
       strip.text = ggplot2::element_text(size = 7.5, margin = ggplot2::margin(2, 0, 3, 0)),

@@ -3,6 +3,7 @@
 # TorchGeo's Sentinel-2 MoCo weights, without which the 13 bands start from ImageNet's.
 library(climatorch)
 source("benchmarks/common.R")
+data_folder <- shared_data()
 
 option <- function(name, default = NULL) {
   given <- grep(paste0("^--", name, "="), commandArgs(), value = TRUE)
@@ -10,14 +11,15 @@ option <- function(name, default = NULL) {
 }
 
 read_idx <- function(name) {
-  file <- gzfile(shared_data("mnist", paste0(name, "-ubyte.gz")), "rb")
+  file <- gzfile(file.path(data_folder, "mnist", paste0(name, "-ubyte.gz")), "rb")
   on.exit(close(file))
   shape <- readBin(file, "integer", as.integer(readBin(file, "raw", 4)[4]), endian = "big")
   aperm(array(as.integer(readBin(file, "raw", prod(shape))), rev(shape)))
 }
 
 unzipped <- function(name) {
-  utils::unzip(shared_data("eurosat", name), exdir = folder <- tempfile())
+  folder <- tempfile()
+  utils::unzip(file.path(data_folder, "eurosat", name), exdir = folder)
   folder
 }
 

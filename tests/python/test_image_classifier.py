@@ -150,10 +150,18 @@ def test_colour_weights_serve_any_number_of_bands(files, n_bands):
     assert model.predictor_.nets[0].weights["encoder.model.conv1.weight"].shape[1] == n_bands
 
 
-def test_named_colours_meet_their_own_weights(files):
-    model = quick_images(small(files["rgb"]), bands=["blue", "green", "red"], scale=1)
-    inputs = model.fit(IMAGES, LABELS).prepared_inputs(IMAGES)
-    np.testing.assert_array_equal(inputs, IMAGES[:, ::-1])
+@pytest.mark.parametrize(
+    ("bands", "order"),
+    [
+        (["blue", "green", "red"], [2, 1, 0]),
+        (["B02", "B03", "B04", "B8A"], [2, 1, 0, 3]),
+        (["B2", "B3", "B4", "B5"], [0, 1, 2, 3]),
+    ],
+)
+def test_named_colours_meet_their_own_weights(files, bands, order):
+    images = make_images(30, len(bands))[0]
+    model = quick_images(small(files["rgb"]), bands=bands, scale=1).fit(images, LABELS)
+    np.testing.assert_array_equal(model.prepared_inputs(images), images[:, order])
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def test_a_folder_a_table_a_list_and_an_array_give_the_same_fit(tmp_path):
     paths = write_folder(tmp_path, IMAGES, LABELS)
     table = pd.DataFrame({"path": paths, "label": LABELS})
     expected = quick_images().fit(IMAGES, LABELS).predict_proba(IMAGES)
-    for given in [(tmp_path,), (table,), (paths, LABELS), (list(IMAGES.astype(float)), LABELS)]:
+    lists = paths, list(IMAGES.astype(float)), [Image.open(path).copy() for path in paths]
+    for given in [(tmp_path,), (table,), *((items, LABELS) for items in lists)]:
         np.testing.assert_array_equal(quick_images().fit(*given).predict_proba(paths), expected)
 
 
@@ -138,6 +139,12 @@ def test_a_file_with_other_bands_is_named(model, folder):
             call(folder)
 
 
+@pytest.mark.parametrize("array", [IMAGES[0], IMAGES.transpose(0, 2, 3, 1)])
+def test_a_new_array_with_other_axes_is_explained(model, array):
+    with pytest.raises(ct.InputError, match="even for a single image"):
+        model.predict(array)
+
+
 def claim_size(path, side):
     """Change the header only: decoding the file would fail in another way."""
     if path.suffix == ".tif":
@@ -180,8 +187,9 @@ def test_the_parts_of_a_split_are_not_taken_for_classes(tmp_path):
 @pytest.mark.parametrize(
     ("X", "parameters", "message"),
     [
-        ("absent", {}, "There is no file 'absent'"),
+        ("absent", {}, "There is no file or folder 'absent'"),
         ([], {}, "There are no images"),
+        (iter(["a.png"]), {}, "cannot be an iterator"),
         (["a.png", None], {}, "Every image needs a path"),
         (pd.DataFrame({"file": ["a.png"]}), {}, "no column 'path'"),
         (IMAGES.reshape(30, -1), {}, r"not \(30, 768\)"),

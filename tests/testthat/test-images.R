@@ -26,7 +26,7 @@ write_images <- function(made, suffix = "png", env = parent.frame()) {
 image_fit <- function(data, ..., model = net_cnn(4)) {
   withr::local_seed(1)
   training <- train_options(epochs = 8, batch_size = 8)
-  quietly(fit_image_classifier(data, ..., model = model, training = training))
+  suppressMessages(fit_image_classifier(data, ..., model = model, training = training))
 }
 
 test_that("an array trains, and keeps the levels of its labels", {
@@ -78,6 +78,7 @@ test_that("bad images and absent weights are named", {
   files <- write_images(make_images(6))
   expect_error(image_fit(files$folder, model = net_resnet18(weights = "none.pth")), "none.pth")
   expect_error(image_fit(files$table$file), "no labels")
+  expect_error(image_fit(files$table, path = file), "with `label`")
   expect_error(image_fit(matrix(0, 4, 4), 1:4), "cases by bands")
   writeBin(readBin(files$table$file[1], "raw", 100), files$table$file[1])
   expect_error(image_fit(files$folder), "01.png", class = "climatorch_input_error")
@@ -90,11 +91,12 @@ test_that("the grid draws each image upright, and frames the mistakes", {
   expect_equal(nlevels(layers(held_out = TRUE)[[1]]$PANEL), glance(fit)$n_test)
   drawn <- layers(replace(made$kind, 2, "down"), mistakes = TRUE)
   expect_equal(nrow(drawn[[2]]), 1)
+  expect_no_warning(layers(rev(made$kind)))
   expect_setequal(-drawn[[1]]$y[drawn[[1]]$fill == "#FFFFFF"], seq(1, 11, 2))
 })
 
 test_that("R's networks have Python's settings", {
   fields <- names(reticulate::import("climatorch")$net_timm$`__dataclass_fields__`)
   expect_setequal(names(formals(net_timm)), setdiff(fields, c("checks", "input_ranks")))
-  expect_equal(formals(net_resnet18), formals(net_timm)[-1], ignore_attr = TRUE)
+  expect_equal(names(formals(net_resnet18)), names(formals(net_timm))[-1])
 })

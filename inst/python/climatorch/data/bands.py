@@ -12,6 +12,8 @@ BAND_ORDERS = {
     "rgb": COLOURS,
     "sentinel2": (*(f"B{n}" for n in range(1, 9)), "B8A", *(f"B{n}" for n in range(9, 13))),
 }
+# Only Sentinel-2 has a band 8A; other sensors number their colours differently.
+SENTINEL2_COLOURS = ("B4", "B3", "B2", "B8A")
 SHOWN_BANDS = 20
 
 
@@ -41,7 +43,9 @@ def band_positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
 
 
 def colours_first(present: Sequence[str]) -> list[int]:
-    """All positions, led by those of red, green and blue where the three are named."""
-    has_colours = set(COLOURS) <= set(map(_plain, present))
-    first = band_positions(COLOURS, present) if has_colours else []
+    """All positions, led by those of red, green and blue where the names tell them."""
+    first: list[int] = []
+    for names in (SENTINEL2_COLOURS, COLOURS):
+        if set(map(_plain, names)) <= set(map(_plain, present)):
+            first = band_positions(names[:3], present)
     return first + [position for position in range(len(present)) if position not in first]

@@ -59,10 +59,14 @@ def _read_photo(path: Path) -> Picture:
         warnings.simplefilter("ignore", pillow.DecompressionBombWarning)
         with pillow.open(path, formats=PICTURE_FORMATS) as image:
             refuse_if_huge((len(image.getbands()), image.height, image.width), f"'{path}'")
-            return _from_pillow(operations.exif_transpose(image))
+            return from_pillow(operations.exif_transpose(image))
 
 
-def _from_pillow(image: Any) -> Picture:
+def is_pillow_image(item: Any) -> bool:
+    return hasattr(item, "getbands")
+
+
+def from_pillow(image: Any) -> Picture:
     is_deep = image.mode.startswith(("I", "F"))
     has_alpha = not is_deep and ("A" in image.mode or "transparency" in image.info)
     if not is_deep:

@@ -20,6 +20,7 @@ LONGEST_DEFAULT_SIDE = 224
 VALUES_PER_BLOCK = 4_000_000
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 GREY_AND_COLOUR = (1, 3)
+ARRAY_CURE = "An array must be (cases, bands, height, width), even for a single image."
 
 
 @storable
@@ -55,10 +56,12 @@ class ImageLayout:
         other = facts.bands != n_bands
         convertible = facts.is_file & facts.bands.isin(GREY_AND_COLOUR)
         if (wrong := (other & ~(convertible & (n_bands in GREY_AND_COLOUR))).to_numpy()).any():
+            is_misshapen = wrong.all() and not facts.is_file.any()
+            cure = ARRAY_CURE if is_misshapen else "Give all the same bands."
             raise InputError(
                 f"The model's images have {counted(n_bands, 'band')}, but "
                 f"{quoted(images.ids[wrong])} {'has' if wrong.sum() == 1 else 'have'} "
-                f"{' or '.join(map(str, facts.bands[wrong].unique()))}. Give all the same bands."
+                f"{' or '.join(map(str, facts.bands[wrong].unique()))}. {cure}"
             )
         images.note(notes, other, "read as grey" if n_bands == 1 else "in grey read as colour")
         resized = (facts.height != height) | (facts.width != width)

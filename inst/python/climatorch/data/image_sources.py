@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from climatorch.checks import quoted
-from climatorch.data.image_files import SUFFIXES
+from climatorch.data.image_files import SUFFIXES, is_pillow_image
 from climatorch.data.notes import Notes
 from climatorch.data.tables import as_frame, column, is_table
 from climatorch.errors import InputError
@@ -21,7 +21,7 @@ PART_NAMES = {"train", "training", "val", "valid", "validation", "test", "testin
 
 @dataclass(frozen=True)
 class Listing:
-    """Each item is a path or an array. `folders` holds the classes that a folder's layout gives."""
+    """Each item is a path or an image. `folders` holds the classes that a folder's layout gives."""
 
     ids: pd.Index
     items: Sequence[Any]
@@ -35,6 +35,11 @@ def list_images(X: Any, path_column: Hashable, notes: Notes) -> Listing:
     if is_table(X):
         return _list_paths(column(as_frame(X), path_column).tolist())
     items: Any = X.tolist() if isinstance(X, pd.Series) else X
+    if isinstance(items, Iterator):
+        # Its order, such as that of Path.glob, could not be matched to the results.
+        raise InputError("The images cannot be an iterator. Make a list of them, as with sorted().")
+    if is_pillow_image(items):
+        items = [items]
     if not isinstance(items, list | tuple):
         items = np.asarray(items)
     if isinstance(items, np.ndarray) and items.dtype.kind not in "OU" and items.ndim not in (3, 4):
@@ -55,10 +60,12 @@ def _is_path(value: Any) -> bool:
 
 def _list_paths(names: list[Any]) -> Listing:
     if wrong := [name for name in names if not _is_path(name)]:
-        raise InputError(f"Every image needs a path, but {len(wrong)} have {quoted(wrong, 1)}.")
+        raise InputError(f"Every image needs a path, but found {quoted(wrong, 1)}.")
     paths = [Path(name).expanduser() for name in names]
     if absent := [path for path in paths if not path.is_file()]:
-        raise InputError(f"There is no file {quoted(absent)}. The working folder is {Path.cwd()}.")
+        raise InputError(
+            f"There is no file or folder {quoted(absent)}. The working folder is {Path.cwd()}."
+        )
     if paths[0].suffix.lower() == ".zip":
         raise InputError(f"'{paths[0]}' is an archive. Unzip it, and give the folder.")
     return Listing(pd.Index([os.fspath(name) for name in names], name="path"), paths)

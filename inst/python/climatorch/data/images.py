@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from climatorch.data.cases import fingerprint
-from climatorch.data.image_files import Picture, read_picture, refuse_if_huge
+from climatorch.data.image_files import (
+    Picture,
+    from_pillow,
+    is_pillow_image,
+    read_picture,
+    refuse_if_huge,
+)
 from climatorch.data.image_sources import Listing
 from climatorch.data.notes import Notes
 from climatorch.data.tables import blank_missing_codes, may_be_missing_code
@@ -37,7 +43,7 @@ class Images:
                 picture = _picture(item, name)
                 room -= picture.pixels.nbytes
                 items.append(picture if room >= 0 else item)
-                facts.append(_facts(picture, isinstance(item, Path)))
+                facts.append(_facts(picture, isinstance(item, Path) or is_pillow_image(item)))
                 bar.update()
         images = cls(listing.ids, items, pd.DataFrame(facts, columns=FACTS))
         images.note(notes, images.facts.transparent, "with transparent parts laid on white")
@@ -66,7 +72,10 @@ class Images:
 
 
 def _picture(item: Any, name: Any) -> Picture:
-    picture = read_picture(item) if isinstance(item, Path) else Picture(_as_pixels(item, name))
+    if is_pillow_image(item):
+        picture = from_pillow(item)
+    else:
+        picture = read_picture(item) if isinstance(item, Path) else Picture(_as_pixels(item, name))
     pixels = picture.pixels
     if pixels.dtype.kind not in "biuf":
         raise InputError(f"Image '{name}' must hold real numbers, not {pixels.dtype}.")

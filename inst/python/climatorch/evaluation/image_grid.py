@@ -19,7 +19,6 @@ from climatorch.models.image_classifier import ImageClassifier
 from climatorch.models.image_view import ImageView
 
 LONGEST_SHOWN_SIDE = 128
-SENTINEL2_COLOURS = ("B4", "B3", "B2")
 STRETCH_PERCENTILES = (1, 99)
 
 
@@ -95,11 +94,7 @@ def _stretch(values: np.ndarray) -> tuple[float, float]:
 
 def _shown_bands(names: list[str], rgb: Sequence[Any] | None) -> list[int]:
     if rgb is None:
-        try:
-            # Only Sentinel-2 has a band 8A; other sensors number their colours differently.
-            return band_positions([*SENTINEL2_COLOURS, "B8A"], names)[:3]
-        except InputError:
-            return colours_first(names)[:3] if len(names) >= 3 else [0] * 3
+        return colours_first(names)[:3] if len(names) >= 3 else [0] * 3
     if len(wanted := as_list(rgb)) not in (1, 3):
         raise InputError(f"`rgb` must give one band or three, not {len(wanted)}.")
     positions = [_position(band, names) for band in wanted]

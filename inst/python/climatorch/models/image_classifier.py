@@ -28,8 +28,8 @@ class ImageClassifier(CaseClassifier):
     """Classify images.
 
     `X` is a folder of class folders (PNG, JPEG or multi-band TIFF), a data frame with a column of
-    paths, a list of paths or of arrays, or an array of shape (cases, bands, height, width) or
-    (cases, height, width). A folder's images come in the order of their paths, which
+    paths, a list of paths, arrays or Pillow images, or an array of shape (cases, bands, height,
+    width) or (cases, height, width). A folder's images come in the order of their paths, which
     `predict_table` gives as `id`.
 
     Parameters
@@ -98,7 +98,9 @@ class ImageClassifier(CaseClassifier):
         groups : like `y`, optional
             Images of one group stay on one side of any validation split.
         """
-        return super().fit(X, y, groups)
+        # Not through super(), so that the notes point at the caller's line.
+        with reported_notes() as notes:
+            return self.fit_cases(*self.read_labelled(X, y, groups, notes), notes)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on the labelled images. `y` is as in `fit`."""

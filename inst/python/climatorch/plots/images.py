@@ -48,11 +48,12 @@ def plot_images(
     table, pictures = image_grid(model, X, y, n, held_out, mistakes, rgb)
     n_columns = math.ceil(math.sqrt(len(table)))
     n_rows = math.ceil(len(table) / n_columns)
-    size = (INCHES_PER_IMAGE * n_columns, INCHES_PER_IMAGE * n_rows)
+    size = (INCHES_PER_IMAGE * n_columns, INCHES_PER_IMAGE * n_rows + 0.4)
     figure = plt.figure(figsize=size, layout="constrained")
     for place, (title, is_wrong) in enumerate(zip(table.title, table.is_wrong, strict=True)):
         ax = figure.add_subplot(n_rows, n_columns, place + 1, xticks=[], yticks=[])
         ax.imshow(pictures[place])
         ax.set_title(title, size=8, color=ORANGE if is_wrong else "black", parse_math=False)
         ax.spines[:].set(visible=is_wrong, color=ORANGE, linewidth=3)
+    figure.supxlabel("Predicted classes, with their probability.\nMistakes are framed.", size=8)
     return figure
