@@ -17,7 +17,8 @@
 #'   function of `(n_inputs, n_outputs)` that makes one.
 #' @param training From [train_options()].
 #' @param sets,period,features,engine,n_jobs The features to compute from raw series, as in
-#'   [extract_features()].
+#'   [extract_features()]. By default `"linear"` and `"mlp"` see catch22, Kats and TSFEL. `"auto"`
+#'   has its own views of the series, and adds any features that you name.
 #' @inheritParams extract_features
 #' @return A fit, which is plain data: it survives [saveRDS()] and the knitr cache. See
 #'   [predict.climatorch_classifier()], [tidy.climatorch_fit()] and [autoplot.climatorch_fit()].

@@ -4,6 +4,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import climatorch as ct
+from climatorch import metrics
 
 DATA = Path(os.environ.get("CLIMATORCH_SHARED", "../shared")) / "data"
 SEEDS = (0, 1, 2)
@@ -36,3 +38,11 @@ def division_rain() -> tuple[np.ndarray, pd.DataFrame]:
     facts = rain.groupby("division")[["state", "region"]].first()
     folds = pd.read_csv(DATA / "rainfall/us_division_folds.csv", index_col="division")
     return wide.to_numpy(), facts.join(folds[folds.columns.difference(facts.columns)])
+
+
+def paired_interval(differences: Any, clusters: Any) -> str:
+    """The mean difference from a peer on the same rows, with its 95% interval."""
+    score = replace(metrics.mean_of(np.asarray(differences, float)), bounds=(-np.inf, np.inf))
+    return "{estimate:.3f} [{low:.3f}, {high:.3f}]".format(
+        **score.with_interval(np.asarray(clusters))
+    )

@@ -69,11 +69,14 @@ class Estimator(BaseEstimator):
         nets = self._trained_nets()
         return {
             "model": "auto" if self.model == "auto" else repr(nets[0].net),
-            "n_weights": sum(weights.size for net in nets for weights in net.weights.values()),
+            "n_weights": self._n_weights(),
             "epochs": max(len(net.history) for net in nets),
             "device": self.device_,
             "seed": self.seed_,
         }
+
+    def _n_weights(self) -> int:
+        return sum(one.size for net in self._trained_nets() for one in net.weights.values())
 
     def _trained_nets(self) -> list[Any]:
         raise NotImplementedError

@@ -6,15 +6,15 @@ from scipy import optimize, special
 LOG_TEMPERATURE_RANGE = (-6.0, 4.0)
 
 
-def fit_temperature(logits: np.ndarray, codes: np.ndarray) -> float:
-    """The divisor of the logits that gives the least log loss.
+def doubt(n_cases: int) -> float:
+    """The chance of error that remains after `n_cases` without one, as in Platt's scaling."""
+    return 1 / (n_cases + 2)
 
-    As in Platt's scaling, n cases count as n + 1 successes in n + 2, so that a few rows without
-    a mistake never become certainty.
-    """
-    n_cases, n_classes = logits.shape
-    doubt = 1 / (n_cases + 2)
-    targets = np.where(codes[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
+
+def fit_temperature(logits: np.ndarray, codes: np.ndarray) -> float:
+    """The divisor of the logits that gives the least log loss."""
+    n_classes, wrong = logits.shape[1], doubt(len(logits))
+    targets = np.where(codes[:, None] == np.arange(n_classes), 1 - wrong, wrong / (n_classes - 1))
 
     def loss(log_temperature: float) -> float:
         return -(targets * special.log_softmax(logits / np.exp(log_temperature), axis=1)).sum()

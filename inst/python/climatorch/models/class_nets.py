@@ -139,6 +139,9 @@ class ClassNets:
             view, nets, calibration.fit_temperature(np.vstack(logits), np.concatenate(codes))
         )
 
+    def review(self, cases: Any, notes: Notes) -> None:
+        self.view.review(cases, notes)
+
     def probabilities(self, cases: Any, device: torch.device) -> np.ndarray:
         data = self.view.batches(cases, None, device)
         logits = np.mean([net.outputs(data, device) for net in self.nets], axis=0)

@@ -112,7 +112,7 @@ class CaseClassifier(ClassifierMixin, Estimator):
         return self.predictor_.view.matrix(cases)
 
     def _probabilities(self, cases: Any, device: torch.device, notes: Notes) -> np.ndarray:
-        self.predictor_.view.review(cases, notes)
+        self.predictor_.review(cases, notes)
         return self.predictor_.probabilities(cases, device)
 
     def _read_new(self, X: Any, notes: Notes) -> Any:

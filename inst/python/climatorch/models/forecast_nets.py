@@ -34,6 +34,10 @@ class ForecastTask:
     def n_values(self) -> int:
         return self.source.timeline.layout.horizon * self.source.timeline.n_targets
 
+    @property
+    def n_validation_horizons(self) -> float:
+        return max(1, len(self.validation) / self.source.timeline.layout.horizon)
+
     def stopping_rows(self) -> WindowBatches:
         every = 1 + len(self.validation) * max(self.n_values, 50) // MAX_STOPPING_VALUES
         # A regular stride could see only some hours of the day.

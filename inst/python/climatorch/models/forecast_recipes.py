@@ -19,6 +19,8 @@ from climatorch.training.trained import TrainedNet
 N_NETS = 3
 # Validation losses closer than this differ by chance.
 CLEAR_GAIN = 0.02
+# Overlapping forecasts share their errors, so a validation part of few horizons needs a wider gap.
+NOISE_OF_ONE_HORIZON = 0.25
 MIN_STEPS = 600
 STEPS_FOR_AUTO = 2400
 STEPS_FOR_ONE_NET = 2000
@@ -103,7 +105,8 @@ def _fit_auto(task: ForecastTask, loss: str, anchor: str, given: TrainOptions) -
         for joint in ([False, True] if task.source.timeline.layout.target_history else [True])
     ]
     plain, rich = trials[0], trials[-1]
-    best = rich if rich.validation_loss < (1 - CLEAR_GAIN) * plain.validation_loss else plain
+    needed = max(CLEAR_GAIN, NOISE_OF_ONE_HORIZON / math.sqrt(task.n_validation_horizons))
+    best = rich if rich.validation_loss < (1 - needed) * plain.validation_loss else plain
     nets = [best, *(task.fit_net(best.net, loss, best.options) for _ in range(N_NETS - 1))]
     return ForecastNets(nets, loss)
 

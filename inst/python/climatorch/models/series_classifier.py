@@ -18,7 +18,6 @@ from climatorch.data.tables import as_frame, is_table
 from climatorch.errors import InputError
 from climatorch.features.extraction import FeatureSettings, Functions
 from climatorch.features.provenance import Provenance
-from climatorch.features.sets import DEFAULT_SETS
 from climatorch.models import series_recipes
 from climatorch.models.case_reader import SeriesReader, TableReader
 from climatorch.models.class_nets import ClassTask
@@ -45,7 +44,8 @@ class SeriesClassifier(CaseClassifier):
     z_score : bool
         Standardise each series first, so that only its shape counts.
     sets, features, period, engine, n_jobs
-        The features to compute from raw series, as in `extract_features`.
+        The features to compute from raw series, as in `extract_features`. By default "linear" and
+        "mlp" see catch22, Kats and TSFEL. "auto" has its own views, and adds any that you name.
     value, key, index : column names, optional
         The measured columns, the series' id and the time. In a table of features, `value` may
         choose the features; by default all columns without another role are.
@@ -68,7 +68,7 @@ class SeriesClassifier(CaseClassifier):
         *,
         training: TrainOptions | None = None,
         z_score: bool = False,
-        sets: Sequence[str] | str | None = DEFAULT_SETS,
+        sets: Sequence[str] | str | None = "auto",
         features: Functions | None = None,
         period: int | None = None,
         engine: str = "python",
@@ -136,8 +136,9 @@ class SeriesClassifier(CaseClassifier):
         return TableReader(names, Provenance.of(frame))
 
     def _feature_settings(self, panel: Any) -> FeatureSettings | None:
-        settings = FeatureSettings.resolve(panel, self.sets, self.z_score, self.period, self.engine)
-        return settings if series_recipes.needs_features(as_net(self.model)) else None
+        sets = series_recipes.feature_sets(as_net(self.model), self.sets, bool(self.features))
+        settings = FeatureSettings.resolve(panel, sets, self.z_score, self.period, self.engine)
+        return None if sets is None else settings
 
     def _read_cases(self, X: Any, notes: Notes) -> Cases:
         if isinstance(self.reader_, TableReader):
@@ -160,6 +161,10 @@ class SeriesClassifier(CaseClassifier):
 
     def _fit_predictor(self, task: ClassTask) -> Any:
         return series_recipes.fit(task, as_net(self.model), flag(self.z_score, "z_score"))
+
+    def _n_weights(self) -> int:
+        members = getattr(self.predictor_, "members", [])
+        return super()._n_weights() + sum(member.weights.size for member in members)
 
     def _is_long(self, X: Any) -> bool:
         return self.index is not None and is_table(X)

@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
+from climatorch.checks import as_list
+from climatorch.features.sets import DEFAULT_SETS
 from climatorch.models.class_nets import ClassNets, ClassTask, View
+from climatorch.models.series_ensemble import SeriesEnsemble
 from climatorch.models.views import FeatureView, SeriesView
 from climatorch.nets import MLP, Linear, Net
 from climatorch.training.options import tuned_training
@@ -14,12 +17,19 @@ ENSEMBLE_SIZE = 5
 RECURRENT_STEPS = 32
 
 
-def needs_features(net: Net | None) -> bool:
-    return net is None or isinstance(net, MLP | Linear)
+def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
+    """The sets to compute, or None where the model sees only the raw series."""
+    is_default = isinstance(sets, str) and sets == "auto"
+    if isinstance(net, MLP | Linear):
+        return DEFAULT_SETS if is_default else as_list(sets)
+    named = [] if is_default else as_list(sets)
+    return named if net is None and (named or has_functions) else None
 
 
 def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
     cases = task.labelled.cases
+    if net is None and cases.series is not None:
+        return SeriesEnsemble.fit(task, z_score)
     if net is None:
         return _fit_mlp_ensemble(task, FeatureView.fit(cases, task.notes))
     view: View

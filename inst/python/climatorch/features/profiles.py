@@ -1,0 +1,79 @@
+"""Views of a series that keep where things happen: its shape, its spectrum, and local quantiles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from climatorch.data.panel import Panel
+from climatorch.storage import storable
+
+MAX_VALUES = 4096
+MAX_QUANTILES_IN_INTERVAL = 32
+VALUES_PER_QUANTILE = 4
+INTERVAL_LEVELS = 6
+
+
+@storable
+@dataclass(frozen=True)
+class Profile:
+    """`kind` is "shape", "spectrum" or "quantiles". Series of any length map to `length` places."""
+
+    kind: str
+    length: int
+
+    @classmethod
+    def fit(cls, panel: Panel, kind: str) -> "Profile":
+        return cls(kind, max(4, int(np.median(panel.lengths))))
+
+    def __call__(self, panel: Panel) -> np.ndarray:
+        lengths, blocks = panel.lengths, []
+        for length in np.unique(lengths):
+            steps = panel.offsets[:-1][lengths == length, None] + np.arange(length)
+            series = np.array(panel.values[steps].transpose(0, 2, 1), np.float32, order="C")
+            blocks.append(self._of_equal(series).reshape(len(steps), -1))
+        return np.vstack(blocks)[np.argsort(np.argsort(lengths, kind="stable"))]
+
+    def _of_equal(self, series: np.ndarray) -> np.ndarray:
+        most = max(8, MAX_VALUES // series.shape[1])
+        if self.kind == "shape":
+            return _averaged(series, min(self.length, most))
+        amplitudes, n_frequencies = np.abs(fft.rfft(series, norm="ortho")), self.length // 2 + 1
+        if self.kind == "spectrum":
+            return _averaged(np.sqrt(amplitudes), min(n_frequencies, most))
+        changes = np.diff(series, prepend=series[..., :1])
+        curves = [
+            (series, self.length),
+            (ndimage.uniform_filter1d(changes, 5), self.length),
+            (np.diff(changes, prepend=changes[..., :1]), self.length),
+            (amplitudes, n_frequencies),
+        ]
+        n_levels = max(2, INTERVAL_LEVELS - int(np.log2(series.shape[1])))
+        return np.concatenate(
+            [_interval_quantiles(_picked(curve, size), n_levels) for curve, size in curves], axis=-1
+        )
+
+
+def _averaged(values: np.ndarray, size: int) -> np.ndarray:
+    edges = np.arange(size + 1) * values.shape[-1] // size
+    return np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges).clip(1).astype(np.float32)
+
+
+def _picked(values: np.ndarray, size: int) -> np.ndarray:
+    """Unlike interpolation, picking keeps the distribution of the values."""
+    return values.take(np.arange(size) * values.shape[-1] // size, axis=-1)
+
+
+def _interval_quantiles(values: np.ndarray, n_levels: int) -> np.ndarray:
+    """Of the whole, its halves, its quarters and so on, after QUANT (Dempster and others, 2024)."""
+    length, found = values.shape[-1], []
+    for level in range(min(n_levels, length.bit_length())):
+        width = length >> level
+        starts = np.linspace(0, length - width, 2 ** (level + 1) - 1).astype(int)
+        ordered = np.sort(values[..., starts[:, None] + np.arange(width)])
+        count = min(1 + (width - 1) // VALUES_PER_QUANTILE, MAX_QUANTILES_IN_INTERVAL)
+        shares = np.linspace(0, 1, count) if count > 2 else (np.arange(count) + 0.5) / count
+        quantiles = ordered[..., np.rint(shares * (width - 1)).astype(int)]
+        quantiles[..., 1::2] -= ordered.mean(axis=-1, keepdims=True)
+        found.append(quantiles.reshape(*values.shape[:2], -1))
+    return np.concatenate(found, axis=-1)
