@@ -149,6 +149,9 @@ class ClassNets:
             view, nets, calibration.fit_temperature(np.vstack(logits), np.concatenate(codes))
         )
 
+    def review(self, cases: Any, notes: Notes) -> None:
+        self.view.review(cases, notes)
+
     def probabilities(self, cases: Any, device: torch.device) -> np.ndarray:
         return self.batch_probabilities(self.view.batches(cases, None, device), device)
 
