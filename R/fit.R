@@ -1,6 +1,10 @@
 # A fit holds its model file's bytes and its result tables, and no Python object of ours.
 
-fit_classes <- list(SeriesClassifier = "climatorch_classifier")
+fit_classes <- list(
+  SeriesClassifier = "climatorch_classifier",
+  FieldClassifier = "climatorch_field_model",
+  FieldRegressor = "climatorch_field_model"
+)
 
 new_fit <- function(described, code = list(), prototypes = list()) {
   described[c("columns", "key")] <- lapply(described[c("columns", "key")], as.character)
@@ -37,7 +41,8 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #' @param x A fit.
 #' @param type `"history"`: the loss in each epoch. `"scores"`: each held-out score with its 95%
 #'   interval, for the model and its baselines. `"notes"`: what was dropped or filled. For a
-#'   classifier also `"per_class"`, `"confusion"` and `"reliability"`.
+#'   classifier also `"per_class"`, `"confusion"` and `"reliability"`; for a field model,
+#'   `"gains"` (over each baseline) and `"by_month"`.
 #' @param ... Not used.
 #' @return A tibble. `glance()` gives one row. For a classifier it has `accuracy` with its interval,
 #'   `baseline_accuracy` (of the majority class), `logistic_accuracy`, and `gain`, the accuracy

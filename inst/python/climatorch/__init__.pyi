@@ -1,4 +1,12 @@
 from .data.examples import example_data as example_data
+from .data.fields.assemble import as_field as as_field
+from .data.fields.assemble import crop_field as crop_field
+from .data.fields.climatology import anomalies as anomalies
+from .data.fields.indices import box_mean as box_mean
+from .data.fields.indices import enso_phase as enso_phase
+from .data.fields.indices import field_panel as field_panel
+from .data.fields.netcdf import read_field as read_field
+from .data.fields.netcdf import write_field as write_field
 from .data.splits import spatial_blocks as spatial_blocks
 from .errors import ClimatorchError as ClimatorchError
 from .errors import ClimatorchWarning as ClimatorchWarning
@@ -12,6 +20,8 @@ from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features
 from .features.transformer import FeatureExtractor as FeatureExtractor
+from .models.field_models import FieldClassifier as FieldClassifier
+from .models.field_models import FieldRegressor as FieldRegressor
 from .models.loading import load as load
 from .models.series_classifier import SeriesClassifier as SeriesClassifier
 from .nets import net_cnn as net_cnn

@@ -13,7 +13,7 @@ from climatorch.progress import show_progress
 __all__ = ["call", "read_column", "use_theft_caller"]
 
 # Imported on demand, so that features and check_setup() work where torch does not.
-NEEDS_TORCH = ("fits", "classify")
+NEEDS_TORCH = ("fits", "classify", "field_models")
 
 
 def call(name: str, arguments: dict[str, Any], progress: bool) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from typing import Any
 from climatorch.data.notes import reported_notes
 from climatorch.errors import InputError
 from climatorch.evaluation.classification import evaluate_classifier
+from climatorch.evaluation.fields import evaluate_fields
 from climatorch.evaluation.result import Evaluation
 from climatorch.models.classifier_base import CaseClassifier
+from climatorch.models.field_models import FieldModel
 
 
 def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
@@ -22,6 +24,7 @@ def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
         As for its `fit`.
     test : float or list of ids, default 0.2
         The share of the cases to hold out, with each class in proportion, or their ids.
+        For a field model, the last share of the dates, or the first test date.
     groups : like `y`, optional
         Cases of one group stay on one side, and the intervals resample whole groups.
     folds : int, or like `y`, optional
@@ -34,4 +37,6 @@ def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
     with reported_notes() as notes:
         if isinstance(estimator, CaseClassifier):
             return evaluate_classifier(estimator, X, y, notes, **split)
+        if isinstance(estimator, FieldModel):
+            return evaluate_fields(estimator, X, y, notes, **split)
     raise InputError(f"`estimator` must be one of climatorch's, not {type(estimator).__name__}.")

@@ -7,9 +7,13 @@ from typing import Any
 from climatorch import storage
 from climatorch.errors import ModelFileError
 from climatorch.models.base import Estimator
+from climatorch.models.field_models import FieldClassifier, FieldRegressor
 from climatorch.models.series_classifier import SeriesClassifier
 
-ESTIMATORS = {estimator.__name__: estimator for estimator in (SeriesClassifier,)}
+ESTIMATORS = {
+    estimator.__name__: estimator
+    for estimator in (SeriesClassifier, FieldClassifier, FieldRegressor)
+}
 
 
 def load(

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from climatorch.checks import one_of
 from climatorch.errors import InputError
 from climatorch.evaluation.result import tables_of
-from climatorch.plots import classes, common
+from climatorch.plots import classes, common, fields
 
 Draw = Callable[[Axes, Any], None]
 # Each kind of plot: the table that it draws, and how.
@@ -22,7 +22,7 @@ PLOTS: dict[str, tuple[str, Draw]] = {
 }
 
 
-def plot(result: Any, type: str | None = None, ax: Axes | None = None) -> Figure:
+def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice: Any) -> Figure:
     """Draw a fitted model or an evaluation.
 
     Parameters
@@ -31,12 +31,20 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None) -> Figure
     type : str, optional
         "loss"; or, with held-out results, "scores", "confusion" or "reliability". By default the
         most telling one that `result` allows.
+        A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
+        field model's forecasts over time.
     ax : matplotlib Axes, optional
+    **choice
+        The `lead` to draw over time, or the `time`, `variable`, `level` and `member` of a map.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
+    if fields.can_draw(result):
+        return fields.plot(result, type, ax, **choice)
+    if choice:
+        raise InputError(f"`{next(iter(choice))}` is for plots of fields and their models.")
     tables = tables_of(result)
     possible = [name for name, (table, _) in PLOTS.items() if table in tables]
     name = one_of(type or possible[0], "type", PLOTS)

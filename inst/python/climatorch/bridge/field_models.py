@@ -1,0 +1,45 @@
+"""The field models for R."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+from pandas.api import types
+
+from climatorch.bridge import fits
+from climatorch.bridge.fields import from_plain
+from climatorch.checks import is_number, one_of
+from climatorch.errors import DataNote
+from climatorch.evaluation.evaluate import evaluate
+from climatorch.models.field_models import FieldClassifier, FieldRegressor
+
+MODES = {"classification": FieldClassifier, "regression": FieldRegressor}
+FEW_VALUES = 10
+
+
+def fit(
+    field: dict[str, Any], labels: pd.DataFrame, test: Any, mode: Any = None, **parameters: Any
+) -> dict[str, Any]:
+    estimator = MODES[one_of(mode or _mode_of(labels), "mode", MODES)](**parameters)
+    if is_number(test) and test == 0:
+        return fits.describe(estimator.fit(from_plain(field), labels))
+    return fits.describe(evaluate(estimator, from_plain(field), labels, test=test).model)
+
+
+def _mode_of(labels: pd.DataFrame) -> str:
+    targets = labels.drop(columns=["date", "member"], errors="ignore")
+    if not all(types.is_numeric_dtype(t) and not types.is_bool_dtype(t) for t in targets.dtypes):
+        return "classification"
+    distinct = targets.stack().dropna().unique()
+    if len(distinct) <= FEW_VALUES and (distinct % 1 == 0).all():
+        warnings.warn(
+            f"The target is numeric, so this is a regression. If its {len(distinct)} values are "
+            'classes, give `mode = "classification"`.',
+            DataNote,
+            stacklevel=2,
+        )
+    return "regression"
+
+
+def predict(fit: dict[str, Any], field: dict[str, Any]) -> pd.DataFrame:
+    return fits.opened(fit).predict(from_plain(field))

@@ -1,0 +1,69 @@
+"""Fields for R, which holds each as an array and plain coordinates."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import climatorch
+from climatorch.checks import as_list
+from climatorch.data.fields import assemble, calendars, select
+from climatorch.data.fields.axes import Field
+
+
+def to_plain(field: Field) -> dict[str, Any]:
+    coords = {name: coord.values for name, coord in field.coords.items() if coord.ndim}
+    if select.has_dates(field):
+        coords["time"] = calendars.table_times(coords["time"])
+    return {
+        "values": field.values,
+        "dims": list(field.dims),
+        "coords": {n: c if c.ndim == 2 else pd.DataFrame({n: c}) for n, c in coords.items()},
+        "name": field.name,
+        "attrs": {name: str(value) for name, value in field.attrs.items()},
+        "calendar": calendars.calendar_of(field["time"].values if "time" in field.dims else []),
+        "made_as": assemble.made_as(field),
+    }
+
+
+def from_plain(plain: dict[str, Any]) -> Field:
+    coords = {
+        name: _plain_values(coord.iloc[:, 0]) if isinstance(coord, pd.DataFrame) else coord
+        for name, coord in plain["coords"].items()
+    }
+    units = coords.pop("units", None)
+    if plain["calendar"] != "standard":
+        coords["time"] = calendars.dates_in(calendars.date_parts(coords["time"]), plain["calendar"])
+    field = assemble.labelled_array(np.asarray(plain["values"]), as_list(plain["dims"]), coords)
+    field = field if units is None else field.assign_coords(units=("variable", units))
+    return field.rename(plain["name"]).assign_attrs(plain["attrs"] or {})
+
+
+def _plain_values(column: pd.Series) -> pd.Index:
+    """R sends text and dates as codes, and knows no time without a zone."""
+    values = pd.Index(column.tolist())
+    return values.tz_convert(None) if getattr(values, "tz", None) else values
+
+
+def forward(function: str, **arguments: Any) -> Any:
+    """Call a public function that takes or gives fields."""
+    for name in {"field", "reference"} & set(arguments):
+        arguments[name] = from_plain(arguments[name])
+    result = getattr(climatorch, function)(**arguments)
+    if function == "box_mean":
+        return result.reset_index()
+    return to_plain(result) if hasattr(result, "coords") else result
+
+
+def build(field: dict[str, Any]) -> dict[str, Any]:
+    return to_plain(assemble.as_field(from_plain(field)))
+
+
+def one_map(field: dict[str, Any], **choice: Any) -> dict[str, Any]:
+    chosen, title = assemble.one_map(from_plain(field), **choice)
+    return {"field": to_plain(chosen), "title": title}
+
+
+def enso_phase(table: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    index = table.set_index("date")["index"] if "date" in table else table["index"]
+    return climatorch.enso_phase(index, **options).to_frame()
