@@ -6,9 +6,11 @@ from climatorch.data.notes import reported_notes
 from climatorch.errors import InputError
 from climatorch.evaluation.classification import evaluate_classifier
 from climatorch.evaluation.fields import evaluate_fields
+from climatorch.evaluation.forecasting import evaluate_forecaster
 from climatorch.evaluation.result import Evaluation
 from climatorch.models.classifier_base import CaseClassifier
 from climatorch.models.field_models import FieldModel
+from climatorch.models.forecaster import Forecaster
 
 
 def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
@@ -23,8 +25,8 @@ def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
     X, y
         As for its `fit`.
     test : float or list of ids, default 0.2
-        The share of the cases to hold out, with each class in proportion, or their ids.
-        For a field model, the last share of the dates, or the first test date.
+        The share of the cases to hold out, with each class in proportion, or their ids. For a
+        forecaster or a field model, the last share of the time span, or its first time.
     groups : like `y`, optional
         Cases of one group stay on one side, and the intervals resample whole groups.
     folds : int, or like `y`, optional
@@ -39,4 +41,6 @@ def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:
             return evaluate_classifier(estimator, X, y, notes, **split)
         if isinstance(estimator, FieldModel):
             return evaluate_fields(estimator, X, y, notes, **split)
+        if isinstance(estimator, Forecaster):
+            return evaluate_forecaster(estimator, X, notes, **split)
     raise InputError(f"`estimator` must be one of climatorch's, not {type(estimator).__name__}.")

@@ -8,11 +8,12 @@ from climatorch import storage
 from climatorch.errors import ModelFileError
 from climatorch.models.base import Estimator
 from climatorch.models.field_models import FieldClassifier, FieldRegressor
+from climatorch.models.forecaster import Forecaster
 from climatorch.models.series_classifier import SeriesClassifier
 
 ESTIMATORS = {
     estimator.__name__: estimator
-    for estimator in (SeriesClassifier, FieldClassifier, FieldRegressor)
+    for estimator in (SeriesClassifier, Forecaster, FieldClassifier, FieldRegressor)
 }
 
 
