@@ -12,7 +12,7 @@
 #' @param index The column of dates: by default a tsibble's index, or `date`, or `time`.
 #' @param leads Counted in the field's time steps. By default those of the `lead_` columns, or 1:3.
 #' @param window How many steps, up to the origin, a forecast needs. By default a network takes one,
-#'   and `"auto"` uses up to 12 where it has them, and can forecast from one.
+#'   and `"auto"` uses up to 24 where it has them, and can forecast from one.
 #' @param test The last share of the dates to hold out, or the first test date. 0 trains on
 #'   everything.
 #' @param mode `"classification"` or `"regression"`. By default a numeric target gives regression.

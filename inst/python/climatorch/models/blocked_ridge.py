@@ -70,6 +70,16 @@ class BlockedRidge:
         return results
 
 
+def ridge(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float) -> Affine:
+    """With a given penalty, in units of row weight. Without any rows, the map is zero."""
+    if not len(inputs):
+        return Affine(np.zeros((inputs.shape[1], targets.shape[1])), np.zeros(targets.shape[1]))
+    inputs = np.column_stack([inputs, np.ones(len(inputs))])
+    weighted = inputs.T * weights
+    solution = _solve(weighted @ inputs, weighted @ targets, penalty)
+    return Affine(solution[:-1], solution[-1])
+
+
 def _solve(gram: np.ndarray, sums: np.ndarray, penalty: float) -> np.ndarray:
     penalised = gram.copy()
     # The last input is the intercept, which is free.

@@ -223,7 +223,7 @@ class FieldClassifier(FieldModel):
         Counted in the field's time steps. By default those that the labels' columns name, or 1-3.
     window : int, optional
         How many steps, up to the origin, a forecast needs. By default a network takes one, and
-        "auto" uses up to 12 where it has them, and can forecast from one.
+        "auto" uses up to 24 where it has them, and can forecast from one.
     model : "auto", a network or its name, or a torch module, default "auto"
     training : TrainOptions, optional
     random_state : int, optional

@@ -1,9 +1,9 @@
 """The inputs of the automatic field model: leading patterns, the target's own state, the season."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
@@ -17,20 +17,37 @@ N_PATTERNS = 120
 N_LAGGED_PATTERNS = 60
 N_SEASONAL_PATTERNS = 15
 MAX_MAPS_FOR_PATTERNS = 5000
+N_STATE_PATTERNS = 30
 MAX_STATES = 4
-# The steps back at which each averaged stretch of history begins. Older steps are pooled more.
-PATTERN_LAGS = (0, 1, 3, 6, 12, 24, 48)
-STATE_LAGS = (0, 1, 2, 3, 6, 12, 24, 48)
+TINY = 1e-12
+STRETCH_STARTS = (1, 3, 6, 12, 24, 48)
 LAG_DECAY = 0.9
 STATE_WEIGHT = 1.5
 SEASONAL_WEIGHT = 0.5
-LOGISTIC_STRENGTHS = (0.03, 0.3, 3.0, 30.0)
+LOGISTIC_STRENGTHS = (0.03, 0.3, 3.0, 30.0, 300.0)
+
+
+@dataclass(frozen=True)
+class History:
+    """`scores` and `state` have a row for each map. `positions` (origins, steps back) picks them."""
+
+    scores: np.ndarray
+    state: np.ndarray
+    positions: np.ndarray
+    ticks: np.ndarray
+
+    @property
+    def length(self) -> int:
+        return self.positions.shape[1]
+
+    def take(self, origins: np.ndarray) -> "History":
+        return replace(self, positions=self.positions[origins], ticks=self.ticks[origins])
 
 
 @storable
 @dataclass(frozen=True)
 class Patterns:
-    """`scores` projects a map on the leading EOFs; `state` estimates the target from those.
+    """`scores` projects a map on the leading EOFs; `state` estimates the target from the map.
 
     A forecast may not read past labels, so the state stands in for them. For classes it is the
     continuous index that best separates them, which says how far inside its class a map lies.
@@ -43,36 +60,45 @@ class Patterns:
     def fit(cls, task: FieldTask) -> "Patterns":
         rows = task.maps.values.reshape(len(task.ahead), -1)
         roots = np.sqrt(task.cell_weights / task.cell_weights.mean()).astype(np.float32).ravel()
-        sample = rows[:: -(-len(rows) // MAX_MAPS_FOR_PATTERNS)]
-        centre = sample.mean(axis=0)
-        count = min(N_PATTERNS, *sample.shape)
-        _, sizes, directions = randomized_svd(
-            (sample - centre) * roots, count, n_iter=4, random_state=0
-        )
-        # Scores keep their own variances, so that one penalty shrinks the faint patterns most.
-        weights = (directions * roots).T * np.float32(np.sqrt(len(sample)) / sizes[0])
-        scores = Affine(weights, -centre @ weights)
-        return cls(scores, _fit_state(task, scores(rows).astype(float)))
+        return cls(_leading_patterns(rows, roots, N_PATTERNS), _fit_state(task, rows, roots))
 
     def project(self, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
-        scores = self.scores(maps.values.reshape(len(maps.ticks), -1)).astype(float)
-        return scores, self.state(scores)
+        rows = maps.values.reshape(len(maps.ticks), -1)
+        return self.scores(rows).astype(float), self.state(rows).astype(float)
 
 
-def _fit_state(task: FieldTask, scores: np.ndarray) -> Affine:
+def _leading_patterns(rows: np.ndarray, cell_weights: np.ndarray, count: int) -> Affine:
+    sample = rows[:: -(-len(rows) // MAX_MAPS_FOR_PATTERNS)]
+    centre, count = sample.mean(axis=0), min(count, *sample.shape)
+    weighted = (sample - centre) * cell_weights
+    _, sizes, directions = randomized_svd(weighted, count, n_iter=4, random_state=0)
+    # Scores keep their own variances, so that one penalty shrinks the faint patterns most.
+    weights = (directions * cell_weights).T * np.float32(np.sqrt(len(sample)) / max(sizes[0], TINY))
+    return Affine(weights, -centre @ weights)
+
+
+def _fit_state(task: FieldTask, rows: np.ndarray, roots: np.ndarray) -> Affine:
     known = ~np.isnan(task.now)
-    inputs, now, ticks = scores[known], task.now[known], task.maps.ticks[known]
+    rows, now, ticks = rows[known], task.now[known], task.maps.ticks[known]
     if len(np.unique(ticks)) < MIN_ORIGINS or np.ptp(now) == 0:
-        return Affine(np.zeros((scores.shape[1], 1)), np.zeros(1))
+        return Affine(np.zeros((rows.shape[1], 1), np.float32), np.zeros(1))
+    # Most targets are local, so the cells that follow the target count for more.
+    columns = now[:, None] == np.unique(now) if task.n_classes else now[:, None]
+    focused = _leading_patterns(rows, roots * _explained(rows, columns), N_STATE_PATTERNS)
+    inputs = focused(rows).astype(float)
     if task.n_classes:
         state = _separating_directions(inputs, now.astype(int), ticks)
     else:
         state = BlockedRidge(inputs, ticks, np.ones(len(now)), 0).fit([now[:, None]])[0][0]
-    values = state(scores)
-    _, sizes, directions = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
     count = min(MAX_STATES, max(1, task.n_classes - 1))
-    weights = directions[:count].T * np.sqrt(len(values)) / max(sizes[0], 1e-12)
-    return state.then(Affine(weights, -values.mean(axis=0) @ weights))
+    state = focused.then(state).then(_leading_patterns(state(inputs), np.ones(1), count))
+    return Affine(state.weights.astype(np.float32), state.bias)
+
+
+def _explained(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The share of each cell's variance that a regression on `columns` explains."""
+    basis = linalg.orth(columns - columns.mean(axis=0)).astype(np.float32)
+    return ((basis.T @ rows) ** 2).sum(axis=0) / np.maximum(len(rows) * rows.var(axis=0), TINY)
 
 
 def fit_logistic(
@@ -97,24 +123,22 @@ def _separating_directions(inputs: np.ndarray, codes: np.ndarray, ticks: np.ndar
     return fit_logistic(inputs, codes, min(LOGISTIC_STRENGTHS, key=held_out_loss))[0]
 
 
-def lagged_inputs(
-    scores: np.ndarray, state: np.ndarray, histories: np.ndarray, ticks: np.ndarray, clock: Clock
-) -> np.ndarray:
-    """One row for each row of `histories`, whose origin is at `ticks`."""
-    past = _stretches(scores[:, :N_LAGGED_PATTERNS], histories, PATTERN_LAGS)
+def lagged_inputs(history: History, clock: Clock) -> np.ndarray:
+    """One row for each origin, for a regression straight to one lead."""
+    scores, state, positions = history.scores, history.state, history.positions
+    past = stretches(scores[:, :N_LAGGED_PATTERNS].astype(np.float32)[positions])
     past = [stretch * LAG_DECAY**age for age, stretch in enumerate(past)]
     # Warm and cold states need not evolve as mirror images.
-    own = [*_stretches(state, histories, STATE_LAGS), np.abs(state[histories[:, 0]])]
+    own = [*stretches(state[positions]), np.abs(state[positions[:, 0]])]
     states = STATE_WEIGHT * np.hstack(own)
-    columns = [*past, scores[histories[:, 0], N_LAGGED_PATTERNS:], states]
+    columns = [*past, scores[positions[:, 0], N_LAGGED_PATTERNS:], states]
     leading = SEASONAL_WEIGHT * np.hstack([stretch[:, :N_SEASONAL_PATTERNS] for stretch in past])
-    waves = harmonics(clock.parts(ticks), 2)
+    waves = harmonics(clock.parts(history.ticks), 2)
     seasonal = [np.hstack([leading, states]) * waves[:, [at]] for at in (0, 1)]
     return np.hstack([*columns, *seasonal, 2 * waves])
 
 
-def _stretches(
-    values: np.ndarray, histories: np.ndarray, lags: tuple[int, ...]
-) -> list[np.ndarray]:
-    starts = [lag for lag in lags if lag < histories.shape[1]]
-    return [values[part].mean(axis=1) for part in np.split(histories, starts[1:], axis=1)]
+def stretches(past: np.ndarray) -> list[np.ndarray]:
+    """Means over stretches of (origins, steps back, variables). Older steps are pooled more."""
+    starts = [lag for lag in STRETCH_STARTS if lag < past.shape[1]]
+    return [part.mean(axis=1) for part in np.split(past, starts, axis=1)]

@@ -37,8 +37,12 @@ class Maps:
 
     def histories(self, window: int) -> np.ndarray:
         """(maps, window): the position of each map, then of those before it; -1 where absent."""
+        return self.shifted(-np.arange(window))
+
+    def shifted(self, steps: np.ndarray) -> np.ndarray:
+        """(maps, steps): the position of the same member's map so many steps later, or -1."""
         keys = keys_of(self.members, self.ticks)
-        wanted = keys[:, None] - np.arange(window)
+        wanted = keys[:, None] + steps
         return pd.Index(keys).get_indexer(wanted.ravel()).reshape(wanted.shape)
 
 
