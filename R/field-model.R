@@ -16,8 +16,8 @@
 #' @param test The last share of the dates to hold out, or the first test date. 0 trains on
 #'   everything.
 #' @param mode `"classification"` or `"regression"`. By default a numeric target gives regression.
-#' @param model `"auto"`, which is ridge regression on the field's leading patterns and has no
-#'   epochs; [net_linear()], [net_mlp()] or [net_cnn()]; or your own torch module.
+#' @param model `"auto"`, which is a linear model of how the field's leading patterns evolve, and
+#'   has no epochs; [net_linear()], [net_mlp()] or [net_cnn()]; or your own torch module.
 #' @inheritParams fit_classifier
 #' @return A fit, which is plain data. `tidy(fit, "scores")` has the results by lead, and `glance()`
 #'   those over all leads. See [predict.climatorch_field_model()] and

@@ -23,14 +23,27 @@ autoplot.climatorch_field <- function(
     member = member
   )
   map <- new_field(chosen$field)
-  axes <- if (map$dims[1] == "lat") c("Longitude", "Latitude") else c("Column", "Row")
   cells <- ggplot2::aes(.data[[map$dims[2]]], .data[[map$dims[1]]], fill = .data[[map$name]])
   ggplot2::ggplot(tibble::as_tibble(map), cells) +
     ggplot2::geom_rect(cell_edges(map)) +
     map_scale(map) +
     ggplot2::coord_equal(expand = FALSE) +
-    ggplot2::labs(x = axes[1], y = axes[2], fill = map$attrs$units, title = chosen$title) +
+    map_axes(map) +
+    ggplot2::labs(fill = map$attrs$units, title = chosen$title) +
     ggplot2::theme_minimal()
+}
+
+map_axes <- function(map) {
+  if (map$dims[1] != "lat") {
+    return(ggplot2::labs(x = "Column", y = "Row"))
+  }
+  degrees <- function(x, sides) {
+    paste0(abs(x), "\u00b0", ifelse(x %% 180 == 0, "", sides[1 + (x > 0)]))
+  }
+  list(
+    ggplot2::scale_x_continuous(NULL, labels = \(x) degrees((x + 180) %% 360 - 180, c("W", "E"))),
+    ggplot2::scale_y_continuous(NULL, labels = \(y) degrees(y, c("S", "N")))
+  )
 }
 
 # Each cell reaches half-way to its neighbours, so that an uneven grid has no stripes.
@@ -104,7 +117,7 @@ plot_field_skill <- function(scores) {
     ggplot2::scale_x_continuous(breaks = unique(scores$lead), minor_breaks = NULL) +
     ggplot2::scale_colour_manual(values = c(blue, orange, grey)) +
     ggplot2::labs(
-      x = "Lead",
+      x = "Lead (steps)",
       y = paste0("Held-out ", scores$metric[1], ", with its 95% interval"),
       colour = NULL
     )
@@ -116,7 +129,7 @@ plot_start_months <- function(by_month) {
   ggplot2::ggplot(own, cells) +
     ggplot2::geom_tile(ggplot2::aes(fill = .data$estimate)) +
     ggplot2::scale_fill_viridis_c() +
-    ggplot2::labs(x = "Start month", y = "Lead", fill = paste0("Held-out\n", own$metric[1]))
+    ggplot2::labs(x = "Start month", y = "Lead (steps)", fill = paste0("Held-out\n", own$metric[1]))
 }
 
 plot_field_forecasts <- function(forecasts, leads, label, call = rlang::caller_env()) {

@@ -22,7 +22,8 @@ anomalies <- function(field, base = NULL, detrend = FALSE, reference = NULL) {
 #' Series from a field
 #'
 #' `box_mean()` is the area-weighted mean of the cells that have a value. `field_panel()` gives a
-#' series for each cell or box, in the long layout that [fit_classifier()] takes.
+#' series for each cell or box, in the long layout that [fit_classifier()] and
+#' [fit_forecaster()] take.
 #'
 #' @inheritParams read_field
 #' @param region `"nino3.4"`, `"nino3"`, `"nino4"` or `"nino1+2"`, in place of `lat` and `lon`.

@@ -33,6 +33,18 @@ def evaluate_fields(
         )
     layout, maps, targets = estimator.read_labelled(X, y, notes)
     start = first_test_tick(layout.clock, maps, targets, test)
+    return evaluate_from(start, estimator, layout, maps, targets, notes)
+
+
+def evaluate_from(
+    start: int,
+    estimator: FieldModel,
+    layout: FieldLayout,
+    maps: Maps,
+    targets: Targets,
+    notes: Notes,
+) -> Evaluation:
+    """Fit on what precedes the tick `start`, and score the origins from it on."""
     point_out_leak(layout, start, notes)
     model = clone(estimator).fit_maps(
         layout, maps.take(maps.ticks < start), targets.before(start), notes
@@ -76,7 +88,7 @@ def point_out_leak(layout: FieldLayout, start: int, notes: Notes) -> None:
             f"which starts on {first}, so the scores may flatter. End it earlier, or give the raw "
             "field, whose anomalies the model takes from the training years.",
             ClimatorchWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
@@ -96,7 +108,7 @@ def score_outputs(
     start: int,
     notes: Notes,
 ) -> tuple[Scored, np.ndarray]:
-    """Put (origins, leads, width) outputs beside the baselines, and mark the rows that are scored."""
+    """Put (origins, leads, width) outputs beside the baselines, and mark the scored rows."""
     rows, leads = np.repeat(origins, len(targets.leads)), np.tile(targets.leads, len(origins))
     members, ticks = maps.members[rows], maps.ticks[rows]
     truth = targets.ahead(maps.members[origins], maps.ticks[origins]).ravel()

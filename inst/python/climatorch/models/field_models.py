@@ -147,7 +147,7 @@ class FieldModel(Estimator):
         return np.flatnonzero(enough)
 
     def outputs(self, maps: Maps, origins: np.ndarray) -> np.ndarray:
-        """From standardised maps: (origins, leads, levels) probabilities, or (origins, leads, 1)."""
+        """From standardised maps: (origins, leads, levels) probabilities, or one value each."""
         found = self.predictor_.outputs(
             maps, origins, self.layout_.clock, self._prediction_device()
         )

@@ -19,7 +19,7 @@ from climatorch.nets import MLP, Linear, Net
 from climatorch.storage import storable
 from climatorch.training.batches import Inputs, LabelledBatches
 from climatorch.training.loop import Loss
-from climatorch.training.options import TrainOptions
+from climatorch.training.options import TrainOptions, tuned_training
 from climatorch.training.trained import TrainedNet
 
 
@@ -84,19 +84,12 @@ class FieldNet:
 
 
 def _options(task: FieldTask, net: Net, window: int) -> TrainOptions:
-    # Neighbouring cells move together, so a dense layer's steps add up over all of them.
-    n_inputs = window * math.prod(task.maps.values.shape[1:])
-    rate = min(0.003, 1 / n_inputs) if isinstance(net, Linear | MLP) else 0.003
-    epochs = int(np.clip(1000 * 32 / len(task.ahead), 10, 100))
-    return task.options.completed(
-        optimizer="adamw",
-        learn_rate=rate,
-        penalty=0.05,
-        schedule="one_cycle",
-        batch_size=32,
-        epochs=epochs,
-        stop_iter=max(10, epochs // 3),
-    )
+    tuned = tuned_training(len(task.ahead), n_steps=1000, steps_per_epoch=32, epochs=(10, 100))
+    if isinstance(net, Linear | MLP):
+        # Neighbouring cells move together, so a dense layer's steps add up over all of them.
+        n_inputs = window * math.prod(task.maps.values.shape[1:])
+        tuned["learn_rate"] = min(tuned["learn_rate"], 1 / n_inputs)
+    return task.options.completed(**tuned, stop_iter=max(10, tuned["epochs"] // 3))
 
 
 def _split(task: FieldTask, origins: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:

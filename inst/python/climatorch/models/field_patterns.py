@@ -29,7 +29,7 @@ LOGISTIC_STRENGTHS = (0.03, 0.3, 3.0, 30.0, 300.0)
 
 @dataclass(frozen=True)
 class History:
-    """`scores` and `state` have a row for each map. `positions` (origins, steps back) picks them."""
+    """`positions` (origins, steps back) picks from `scores` and `state`, a row for each map."""
 
     scores: np.ndarray
     state: np.ndarray

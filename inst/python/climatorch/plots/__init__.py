@@ -1,6 +1,8 @@
 """matplotlib views of results."""
 
+import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -43,14 +45,15 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
     -------
     matplotlib.figure.Figure
     """
-    if fields.can_draw(result):
-        return fields.plot(result, type, ax, **choice)
-    if choice:
-        raise InputError(f"`{next(iter(choice))}` is for plots of fields and their models.")
-    tables = tables_of(result)
-    possible = [name for name, (table, _) in PLOTS.items() if table in tables]
-    name = one_of(type or possible[0], "type", PLOTS)
+    is_field = fields.can_draw(result)
+    kinds, tables = (
+        (fields.PLOTS, fields.tables(result)) if is_field else (PLOTS, tables_of(result))
+    )
+    possible = [name for name, (table, _) in kinds.items() if table in tables]
+    name = one_of(type or possible[0], "type", kinds)
     if name not in possible:
         raise InputError(f"This result has no '{name}' plot. It has: {', '.join(possible)}.")
-    table, draw = PLOTS[name]
-    return common.in_panels(draw, tables[table], ax)
+    table, draw = kinds[name]
+    if unknown := sorted(set(choice) - set(inspect.signature(draw).parameters)):
+        raise InputError(f"The '{name}' plot has no `{unknown[0]}` to choose.")
+    return common.in_panels(partial(draw, **choice), tables[table], ax)

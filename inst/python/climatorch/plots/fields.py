@@ -3,20 +3,18 @@
 import calendar
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from climatorch.checks import one_of, quoted
+from climatorch.checks import quoted
 from climatorch.data.fields import assemble, calendars
 from climatorch.errors import InputError
 from climatorch.evaluation.result import tables_of
 from climatorch.models.field_models import FieldModel
 from climatorch.plots.common import BLUE, GREY, ORANGE, loss
 
+MAX_LEAD_LABELS = 25
 LAND = "#BBBBBB"
 CLASS_COLOURS = (BLUE, "#CCCCCC", ORANGE, "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#E69F00")
 
@@ -28,35 +26,44 @@ def can_draw(result: Any) -> bool:
     return hasattr(result, "coords") or any(isinstance(model, FieldModel) for model in models)
 
 
-def plot(result: Any, kind: str | None, ax: Axes | None, **choice: Any) -> Figure:
+def tables(result: Any) -> dict[str, Any]:
     if hasattr(result, "coords"):
-        tables = {"field": result}
-    else:
-        tables = {"predictions": result} if isinstance(result, pd.DataFrame) else tables_of(result)
-    possible = [name for name, (table, _) in PLOTS.items() if np.size(tables.get(table, ()))]
-    if not possible:
+        return {"field": result}
+    found = {"predictions": result} if isinstance(result, pd.DataFrame) else tables_of(result)
+    found = {name: table for name, table in found.items() if len(table)}
+    if not any(table in found for table, _ in PLOTS.values()):
         raise InputError('An "auto" model has no loss history. Plot its evaluation or forecasts.')
-    name = one_of(kind or possible[0], "type", PLOTS)
-    if name not in possible:
-        raise InputError(f"This result has no '{name}' plot. It has: {', '.join(possible)}.")
-    table, draw = PLOTS[name]
-    with plt.rc_context({"text.parse_math": False}):
-        ax = ax or plt.subplots(layout="constrained", figsize=(7.5, 4))[1]
-        draw(ax, tables[table], **choice)
-    return ax.get_figure(root=True)  # type: ignore[return-value]
+    return found
 
 
-def field_map(ax: Axes, field: Any, **choice: Any) -> None:
-    chosen, title = assemble.one_map(assemble.crop_field(field), **choice)
+def field_map(
+    ax: Axes,
+    field: Any,
+    time: Any = None,
+    variable: Any = None,
+    level: Any = None,
+    member: Any = None,
+) -> None:
+    chosen, title = assemble.one_map(assemble.crop_field(field), time, variable, level, member)
     scale: dict[str, Any] = {"cmap": "viridis"}
     if "anomaly_base" in chosen.attrs:
         limit = float(abs(chosen).max())
         scale = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
     rows, columns = chosen.dims
     mesh = ax.pcolormesh(chosen[columns], chosen[rows], chosen.values, **scale)
-    names = ("Longitude", "Latitude") if rows == "lat" else ("Column", "Row")
-    ax.set(xlabel=names[0], ylabel=names[1], title=title, aspect="equal", facecolor=LAND)
-    ax.figure.colorbar(mesh, ax=ax, label=chosen.attrs.get("units", ""), shrink=0.8)
+    ax.set(title=title, aspect="equal", facecolor=LAND)
+    if rows == "lat":
+        ax.xaxis.set_major_formatter(lambda east, _: _degrees((east + 180) % 360 - 180, "WE"))
+        ax.yaxis.set_major_formatter(lambda north, _: _degrees(north, "SN"))
+    else:
+        ax.set(xlabel="Column", ylabel="Row")
+    # An inset keeps the bar as tall as the map, whatever the map's shape.
+    bar = ax.inset_axes((1.03, 0, 0.03, 1))
+    ax.figure.colorbar(mesh, cax=bar, label=chosen.attrs.get("units", ""))
+
+
+def _degrees(value: float, sides: str) -> str:
+    return f"{abs(value):g}°{sides[int(value > 0)] if value % 180 else ''}"
 
 
 def skill_by_lead(ax: Axes, scores: pd.DataFrame) -> None:
@@ -66,8 +73,8 @@ def skill_by_lead(ax: Axes, scores: pd.DataFrame) -> None:
         leads = rows.lead + 0.02 * (at - 1) * max(1, np.ptp(rows.lead))
         ax.vlines(leads, rows.low, rows.high, color=colour)
         ax.plot(leads, rows.estimate, "o-", color=colour, label=model)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="Lead", ylabel=f"Held-out {scores.metric.iloc[0]}, with its 95% interval")
+    ax.set_xticks(np.unique(scores.lead)[:: 1 + scores.lead.nunique() // MAX_LEAD_LABELS])
+    ax.set(xlabel="Lead (steps)", ylabel=f"Held-out {scores.metric.iloc[0]}, with its 95% interval")
     ax.legend()
 
 
@@ -76,7 +83,7 @@ def skill_by_month(ax: Axes, table: pd.DataFrame) -> None:
     image = ax.imshow(grid, origin="lower", aspect="auto", cmap="viridis")
     ax.set_xticks(range(grid.shape[1]), [calendar.month_abbr[month] for month in grid.columns])
     ax.set_yticks(range(len(grid)), grid.index)
-    ax.set(xlabel="Start month", ylabel="Lead")
+    ax.set(xlabel="Start month", ylabel="Lead (steps)")
     ax.figure.colorbar(image, ax=ax, label=f"Held-out {table.metric.iloc[0]}")
 
 

@@ -56,7 +56,7 @@ def labelled_array(values: np.ndarray, dims: Any, coords: Mapping[str, Any]) -> 
     }
     if "time" in given and given["time"].dtype.kind not in "iuf":
         given["time"] = calendars.tidy_times(given["time"])
-    plane = ("y", "x") if np.ndim(given.get("lat")) == 2 else ("lat", "lon")
+    plane = ("y", "x") if np.ndim(given.get("lat", ())) == 2 else ("lat", "lon")
     dims = dims or [*(dim for dim in axes.ORDER[:4] if dim in given), *plane]
     along = {name: (plane if c.ndim == 2 else name, c) for name, c in given.items()}
     try:

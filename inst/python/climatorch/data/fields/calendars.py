@@ -68,9 +68,10 @@ def month_parts(months: np.ndarray) -> np.ndarray:
 
 def real_dates(parts: np.ndarray) -> pd.DatetimeIndex:
     """The nearest real dates: 30 February becomes the last day of February."""
-    months = (month_numbers(parts) - 1970 * 12).astype("datetime64[M]")
-    days = np.minimum(months.astype("M8[D]") + parts[:, 2] - 1, (months + 1).astype("M8[D]") - 1)
-    return pd.DatetimeIndex((days.astype("M8[s]") + parts[:, 3]).astype("M8[us]"))
+    months = month_numbers(parts) - 1970 * 12
+    first, after = ((months + k).astype("M8[M]").astype("M8[D]").astype(np.int64) for k in (0, 1))
+    days = np.minimum(first + parts[:, 2], after) - 1
+    return pd.DatetimeIndex((days * DAY + parts[:, 3]).astype("M8[s]").astype("M8[us]"))
 
 
 def dates_in(parts: np.ndarray, calendar: str) -> Any:

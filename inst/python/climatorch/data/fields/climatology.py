@@ -164,4 +164,7 @@ def _like(field: Field, record: Field) -> Field:
     ]
     field = axes.on_grid(field, record["lat"].values, record["lon"].values, "`reference`")
     layers = [size for dim, size in field.sizes.items() if dim in ("variable", "level")]
-    return field.copy(data=field.values + np.float32(offsets).reshape(*layers, 1, 1))
+    field = field.copy(data=field.values + np.array(offsets, np.float32).reshape(*layers, 1, 1))
+    if "units" in record.coords:
+        return field.assign_coords(units=record["units"].variable)
+    return field.assign_attrs(units=record.attrs["units"]) if "units" in record.attrs else field

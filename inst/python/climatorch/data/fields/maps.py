@@ -19,6 +19,10 @@ from climatorch.storage import storable
 # No real map lies this many standard deviations from the mean in most of its cells.
 IMPLAUSIBLE_DEVIATIONS = 10
 OWNER = "the model's training field"
+ANOMALY_CURE = (
+    "Take anomalies() in the same way, with the training field as `reference`, or fit on the raw "
+    "field."
+)
 
 
 @dataclass(frozen=True)
@@ -73,14 +77,7 @@ class FieldLayout:
     def read(self, field: Field) -> Maps:
         ticks = self._ticks(select.require_dates(field))
         if assemble.made_as(field) != self.made_as:
-            cure = (
-                "Give it the raw field."
-                if self.is_raw
-                else (
-                    "Take anomalies() in the same way, with the training field as `reference`, or fit "
-                    "on the raw field."
-                )
-            )
+            cure = "Give it the raw field." if self.is_raw else ANOMALY_CURE
             raise InputError(
                 f"The field holds {assemble.made_as(field)}, but the model was fitted on "
                 f"{self.made_as}. {cure}"
@@ -149,7 +146,7 @@ class MapScaler:
             scales.append(scale if varies else np.inf)
         if np.isinf(scales).all():
             raise InputError(
-                "The training field has no anomalies: it is empty, or never varies from its seasonal cycle."
+                "The training field is empty, or never varies from its seasonal cycle."
             )
         return cls(
             cycle, has_data & np.isfinite(scales)[:, None, None], np.array(scales, np.float32)

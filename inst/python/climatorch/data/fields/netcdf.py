@@ -1,6 +1,7 @@
 """Reading and writing NetCDF files."""
 
 import glob
+import mmap
 import os
 import re
 import tempfile
@@ -84,13 +85,19 @@ def _paths(path: Any) -> list[str]:
 
 
 def _open(path: str) -> Any:
-    import_extra("netCDF4", "fields")
+    netcdf = import_extra("netCDF4", "fields")
     try:
-        return xarray().open_dataset(
-            path, engine="netcdf4", decode_times=False, decode_timedelta=False, cache=False
-        )
+        store = xarray().backends.NetCDF4DataStore(netcdf.Dataset(path, memory=_hdf5_image(path)))
+        return xarray().open_dataset(store, decode_times=False, decode_timedelta=False, cache=False)
     except (OSError, ValueError) as error:
         raise InputError(f"'{path}' cannot be read as NetCDF: {error}.") from error
+
+
+def _hdf5_image(path: str) -> mmap.mmap | None:
+    """HDF5 can crash on reopening a file that the user holds open, but not on a mapping of it."""
+    with open(path, "rb") as file:
+        is_hdf5 = file.read(4) == b"\x89HDF"
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_hdf5 else None
 
 
 def _pieces(opened: dict[str, Any], wanted: list[str], notes: Notes) -> Groups:
@@ -150,7 +157,8 @@ def _dated(pieces: dict[str, Field], period: Any) -> dict[str, Field]:
     every = [times for times in decoded.values() if times is not None]
     times = np.asarray(calendars.tidy_times(np.concatenate(every)))
     inside = select.in_period(times, (None, None) if period is None else period)
-    dated, start = {}, 0
+    dated: dict[str, Field] = {}
+    start = 0
     for (path, piece), own in zip(pieces.items(), every, strict=True):
         rows, start = slice(start, start + len(own)), start + len(own)
         if "time" not in piece.dims:

@@ -1,0 +1,138 @@
+from functools import cache
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from field_helpers import headline, make_field
+
+import climatorch as ct
+from climatorch import plot
+
+FIELD, INDEX = make_field()
+PHASE = ct.enso_phase(INDEX)
+START = "1995-01-01"
+
+
+@cache
+def evaluated(kind):
+    estimator, labels = {"value": (ct.FieldRegressor, INDEX), "class": (ct.FieldClassifier, PHASE)}[
+        kind
+    ]
+    return ct.evaluate(estimator((1, 3)), FIELD, labels, test=START)
+
+
+def test_value_scores_match_a_calculation_by_hand():
+    result = evaluated("value")
+    rows = result.predictions.query("lead == 3")
+    assert list(rows.origin) == list(INDEX[START:].index[:-3])
+    truth, training = INDEX[rows.time].to_numpy(), INDEX[:"1994"]
+    forecasts = {
+        "model": rows.prediction,
+        "persistence": INDEX[rows.origin],
+        "climatology": training.groupby(training.index.month).mean()[rows.time.dt.month],
+    }
+    scores = result.scores.query("lead == 3").set_index(["model", "metric"]).estimate
+    for name, values in forecasts.items():
+        assert scores[name, "correlation"] == pytest.approx(np.corrcoef(values, truth)[0, 1])
+        assert scores[name, "rmse"] == pytest.approx(np.sqrt(np.mean((values - truth) ** 2)))
+    assert (
+        (result.scores.low < result.scores.estimate) & (result.scores.estimate < result.scores.high)
+    ).all()
+
+
+def test_class_scores_match_a_calculation_by_hand():
+    result = evaluated("class")
+    rows = result.predictions.query("lead == 3")
+    hits = rows.prediction == PHASE[rows.time].to_numpy()
+    errors = rows.filter(like="prob_").to_numpy() - pd.get_dummies(rows.truth).to_numpy()
+    scores = result.scores.query("lead == 3").set_index(["model", "metric"]).estimate
+    assert scores["model", "accuracy"] == pytest.approx(hits.mean())
+    assert scores["model", "brier_score"] == pytest.approx((errors**2).sum(axis=1).mean())
+    assert scores["persistence", "accuracy"] == pytest.approx(
+        np.mean(PHASE[rows.origin].to_numpy() == rows.truth)
+    )
+    by_month = result.by_month.query("model == 'model' and lead == 3").estimate
+    np.testing.assert_allclose(by_month, hits.groupby(rows.origin.dt.month).mean())
+
+
+@pytest.mark.parametrize("model", ["auto", "cnn"])
+@pytest.mark.parametrize("by_origin", [False, True])
+def test_nothing_from_the_test_period_reaches_the_fit(model, by_origin):
+    def fitted(field, index):
+        labels = (
+            pd.DataFrame({f"lead_{k}": index.shift(-k) for k in (1, 6)}) if by_origin else index
+        )
+        training = None if model == "auto" else ct.train_options(epochs=2, stop_iter=1)
+        estimator = ct.FieldRegressor((1, 6), model=model, training=training, random_state=0)
+        return ct.evaluate(estimator, field, labels, test=START).model.predict(FIELD)
+
+    early = INDEX.index < START
+    altered = fitted(
+        FIELD.where(FIELD.time.copy(data=early), FIELD + 1), INDEX.where(early, 5 - INDEX)
+    )
+    pd.testing.assert_frame_equal(altered, fitted(FIELD, INDEX), check_exact=True)
+
+
+def test_a_base_period_in_the_test_years_is_pointed_out():
+    estimator = ct.FieldRegressor(1, window=1)
+    ct.evaluate(estimator, ct.anomalies(FIELD, base=(1980, 1994)), INDEX, test=START)
+    for options in ({"base": (1980, 1995)}, {"base": (1980, 1990), "detrend": True}):
+        with pytest.warns(ct.ClimatorchWarning, match="reaches into the test period"):
+            result = ct.evaluate(estimator, ct.anomalies(FIELD, **options), INDEX, test=START)
+        assert "base period" in list(result.notes.what)
+
+
+def test_shuffled_labels_and_a_random_walk_show_no_skill():
+    rng = np.random.default_rng(0)
+    shuffled = PHASE.iloc[rng.permutation(len(PHASE))].set_axis(PHASE.index)
+    assert ct.evaluate(ct.FieldClassifier(), FIELD, shuffled).summary.gain_low.item() < 0
+    walk = FIELD.copy(data=rng.normal(size=FIELD.shape).cumsum(axis=0))
+    gains = ct.evaluate(ct.FieldRegressor(), walk, ct.box_mean(walk)).gains
+    assert (gains.query("baseline == 'persistence' and metric == 'rmse'").high > 0).all()
+
+
+def test_missing_labels_are_counted_and_never_scored():
+    gappy = INDEX.mask(INDEX.index.year == 1997, -9999)
+    result = ct.evaluate(ct.FieldRegressor((1, 3), window=1), FIELD, gappy, test=START)
+    assert 1997 not in set(result.predictions.time.dt.year)
+    assert result.notes.set_index("what")["count"]["missing-value code"] == 12
+
+
+def test_members_are_more_cases_and_one_date_stays_on_one_side():
+    fields, indices = zip(*(make_field(120, seed) for seed in range(3)), strict=True)
+    names = pd.Index(["r1", "r2", "r3"], name="member")
+    labels = pd.concat(indices, keys=names, names=["member", "date"])
+    result = ct.evaluate(ct.FieldRegressor(2), xr.concat(fields, names), labels, test="1988-01-01")
+    assert result.summary[["n_train", "n_test"]].iloc[0].tolist() == [3 * 94, 3 * 22]
+    rows = result.predictions
+    assert set(rows.groupby("member").origin.min()) == {pd.Timestamp("1988")}
+    np.testing.assert_array_equal(
+        rows.truth, labels[list(zip(rows.member, rows.time, strict=True))]
+    )
+    assert headline(result)[2] > 0.9
+
+
+def test_a_split_that_is_not_in_time_order_or_is_empty_is_refused():
+    with pytest.raises(ct.InputError, match="time order"):
+        ct.evaluate(ct.FieldRegressor(), FIELD, INDEX, folds=3)
+    with pytest.raises(ct.InputError, match="leaves one side of the split empty"):
+        ct.evaluate(ct.FieldRegressor(), FIELD, INDEX, test="2030-01-01")
+
+
+def test_plots_draw_the_numbers_of_the_result():
+    result = evaluated("value")
+    np.testing.assert_allclose(plot(result).axes[0].lines[0].get_ydata(), headline(result))
+    assert plot(result, "month").axes[0].images[0].get_array().shape == (2, 12)
+    drawn = plot(result, "time", lead=3).axes[0].lines[1].get_ydata()
+    np.testing.assert_allclose(drawn, result.predictions.query("lead == 3").prediction)
+    legend = plot(evaluated("class").model.predict(FIELD[-9:])).axes[0].get_legend()
+    assert [text.get_text() for text in legend.texts] == list(PHASE.cat.categories)
+    ax = plot(FIELD, time="1990-03").axes[0]
+    assert ax.get_title() == "sst, 1990-03-01"
+    np.testing.assert_allclose(ax.collections[0].get_array().filled(np.nan), FIELD[122])
+    for choice, message in [({"type": "loss"}, "no 'loss' plot"), ({"lead": 1}, "no `lead`")]:
+        with pytest.raises(ct.InputError, match=message):
+            plot(result, **choice)
+    plt.close("all")
