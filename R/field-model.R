@@ -13,7 +13,7 @@
 #' @param leads Counted in the field's time steps. By default those of the `lead_` columns, or 1:3.
 #' @param window How many steps, up to the origin, a forecast needs. By default a network takes one,
 #'   and `"auto"` uses up to 24 where it has them, and can forecast from one.
-#' @param test The last share of the dates to hold out, or the first test date. 0 trains on
+#' @param test The last share of the dates to hold out, or the first test date or year. 0 trains on
 #'   everything.
 #' @param mode `"classification"` or `"regression"`. By default a numeric target gives regression.
 #' @param model `"auto"`, which is a linear model of how the field's leading patterns evolve, and

@@ -41,9 +41,15 @@ map_axes <- function(map) {
     paste0(abs(x), "\u00b0", ifelse(x %% 180 == 0, "", sides[1 + (x > 0)]))
   }
   list(
-    ggplot2::scale_x_continuous(NULL, labels = \(x) degrees((x + 180) %% 360 - 180, c("W", "E"))),
+    ggplot2::scale_x_continuous(NULL, meridians, labels = \(x) {
+      degrees((x + 180) %% 360 - 180, c("W", "E"))
+    }),
     ggplot2::scale_y_continuous(NULL, labels = \(y) degrees(y, c("S", "N")))
   )
+}
+
+meridians <- function(range) {
+  if (diff(range) < 90) pretty(range) else seq(-360, 360, by = if (diff(range) > 210) 60 else 30)
 }
 
 # Each cell reaches half-way to its neighbours, so that an uneven grid has no stripes.
@@ -160,7 +166,7 @@ plot_probabilities <- function(rows) {
   levels <- levels(rows$truth)
   chances <- tidyr::pivot_longer(rows, dplyr::starts_with("prob_"), names_prefix = "prob_")
   chances$class <- factor(chances$name, levels)
-  width <- 1.1 * ggplot2::resolution(as.double(rows$time), zero = FALSE)
+  width <- 1.15 * ggplot2::resolution(as.double(rows$time), zero = FALSE)
   chances <- dplyr::mutate(chances, top = cumsum(.data$value), .by = c("origin", "lead"))
   ggplot2::ggplot(chances, ggplot2::aes(.data$time)) +
     ggplot2::geom_tile(

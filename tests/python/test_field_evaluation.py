@@ -20,7 +20,7 @@ def evaluated(kind):
     estimator, labels = {"value": (ct.FieldRegressor, INDEX), "class": (ct.FieldClassifier, PHASE)}[
         kind
     ]
-    return ct.evaluate(estimator((1, 3)), FIELD, labels, test=START)
+    return ct.evaluate(estimator((1, 3)), FIELD, labels, test=1995)
 
 
 def test_value_scores_match_a_calculation_by_hand():

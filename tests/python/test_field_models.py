@@ -41,6 +41,14 @@ def test_auto_predicts_a_target_that_only_follows_the_field():
     assert skill[3] < 0.4
 
 
+def test_auto_follows_a_trend_beyond_the_training_range():
+    warming = FIELD + xr.DataArray(10 * np.linspace(0, 1, 240) ** 2, dims="time")
+    rows = ct.evaluate(
+        ct.FieldRegressor(1), warming, ct.box_mean(ct.anomalies(warming))
+    ).predictions
+    assert abs((rows.prediction - rows.truth).mean()) < 0.3
+
+
 def test_a_window_shows_what_one_map_cannot():
     standing = FIELD.isel(lon=[4]).drop_isel(lat=0)
     one, three = (ct.evaluate(ct.FieldRegressor(4, window=w), standing, INDEX) for w in (1, 3))

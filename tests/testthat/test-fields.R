@@ -88,7 +88,7 @@ test_that("phases are scored by lead, beside baselines, on the last dates", {
   expect_equal(min(held_out$origin), as.Date("1989-01-01"))
   expect_equal(held_out[[4]], enso_phase(labels$wave)[match(held_out$time, months)])
   expect_equal(glance(phases)$accuracy, mean(held_out$.pred_class == held_out[[4]]))
-  expect_gt(glance(phases)$gain_low, 0)
+  expect_gt(glance(phases)$gain, 0.2)
   expect_setequal(tidy(phases, "scores")$model, c("model", "persistence", "climatology"))
   expect_output(print(phases), "lead 3 persistence")
 })

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from climatorch.checks import is_number
 from climatorch.data.fields import calendars
 from climatorch.data.fields.calendars import Clock
 from climatorch.data.fields.maps import FieldLayout, Maps
@@ -72,7 +73,8 @@ def evaluate_from(
 
 
 def first_test_tick(clock: Clock, maps: Maps, targets: Targets, test: Any) -> int:
-    """`test` is a share of the dates that have a map and a label ahead, or the first test date."""
+    """`test` is a share of the dates with a map and a label ahead, or the first date or year."""
+    test = f"{test:g}-01-01" if is_number(test) and test in range(1000, 10_000) else test
     labelled = ~np.isnan(targets.ahead(maps.members, maps.ticks)).all(axis=1)
     ticks = np.unique(maps.ticks[labelled])
     return int(ticks[split_position(calendars.real_dates(clock.parts(ticks)), test, "test")])
@@ -115,7 +117,8 @@ def score_outputs(
     # At lead 0 the origin's own label is the answer, so persistence takes the one before.
     latest = targets.latest(members, ticks - (leads == 0))
     kept = ~np.isnan(truth) & ~np.isnan(latest)
-    notes.add((~kept).sum(), "held-out forecast", "not scored for lack of a label")
+    in_record = ticks + leads <= targets.last_tick
+    notes.add((~kept & in_record).sum(), "held-out forecast", "not scored for lack of a label")
     if not kept.any():
         raise InputError("No held-out forecast has both a label and an earlier one to persist.")
     found = {name: values.reshape(len(rows), -1)[kept] for name, values in outputs.items()}

@@ -17,12 +17,13 @@ MEMORY_WEIGHT = 0.5
 # The penalty weighs as much as this many steps in which everything only fades.
 PRIOR_STEPS = 15
 FADING = 0.9
+REACH = 2
 
 
 @storable
 @dataclass(frozen=True)
 class Dynamics:
-    """`limits` keeps each variable near its training range, so that no forecast runs away."""
+    """`limits` keeps each variable near its training range, or its start: nothing runs away."""
 
     step: Affine
     limits: np.ndarray
@@ -31,10 +32,11 @@ class Dynamics:
         """(origins, leads, states): the target's state at each lead."""
         now, memory = _start(history)
         n_states, states = history.state.shape[1], {}
+        limits = np.maximum(self.limits, REACH * np.abs(now))
         for lead in range(max(leads) + 1):
             states[lead] = now[:, :n_states]
             change = self.step(_inputs(now, memory, history.ticks + lead, clock))
-            now = np.clip(FADING * now + change, -self.limits, self.limits)
+            now = np.clip(FADING * now + change, -limits, limits)
             memory = np.concatenate([now[:, None, : memory.shape[2]], memory[:, :-1]], axis=1)
         return np.stack([states[lead] for lead in leads], axis=1)
 
@@ -55,7 +57,7 @@ def fit_dynamics(
         _inputs(now, memory, history.ticks, clock),
         variables[following] - FADING * now,
     )
-    limits = 2 * np.abs(variables).max(axis=0)
+    limits = REACH * np.abs(variables).max(axis=0)
 
     def fit(rows: np.ndarray) -> Dynamics:
         rows = rows & (following >= 0)

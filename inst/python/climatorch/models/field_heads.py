@@ -38,7 +38,10 @@ def fit_head(
     direct = BlockedRidge(inputs, history.ticks, weights, gap=lead + history.length)
     if task.class_task is None:
         routes = _routes(direct.fit([target[:, None]]), evolved)
-        routes[0] = _linked(routes[0], ridge(evolved, target[:, None], weights, 1.0))
+        # Fitted on held-out forecasts, this link would inflate a trend that they fell short of.
+        known = ~np.isnan(task.now)
+        link = ridge(history.state[known], task.now[known, None], np.ones(known.sum()), 1.0)
+        routes[0] = _linked(routes[0], link)
         return _blend(routes, lambda outputs: weights * (outputs[:, 0] - target) ** 2)
     codes = target.astype(int)
     if (by_class := task.class_task.class_weights()) is not None:

@@ -93,7 +93,7 @@ class FieldModel(Estimator):
         rng, device = self._start_fit()
         net, options = as_net(self.model), as_options(self.training)
         window = None if self.window is None else whole_number(self.window, "window")
-        last_label = pd.concat(targets.by_lead.values()).tick.max()
+        last_label = targets.last_tick
         maps = maps.take(maps.ticks <= last_label)
         if np.isnan(targets.ahead(maps.members, maps.ticks)).all():
             raise InputError("No training origin has a label. Give a longer training period.")

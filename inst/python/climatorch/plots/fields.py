@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from climatorch.checks import quoted
 from climatorch.data.fields import assemble, calendars
@@ -14,6 +15,7 @@ from climatorch.evaluation.result import tables_of
 from climatorch.models.field_models import FieldModel
 from climatorch.plots.common import BLUE, GREY, ORANGE, loss
 
+FEW_TIMES = 6
 MAX_LEAD_LABELS = 25
 LAND = "#BBBBBB"
 CLASS_COLOURS = (BLUE, "#CCCCCC", ORANGE, "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#E69F00")
@@ -53,6 +55,8 @@ def field_map(
     mesh = ax.pcolormesh(chosen[columns], chosen[rows], chosen.values, **scale)
     ax.set(title=title, aspect="equal", facecolor=LAND)
     if rows == "lat":
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
         ax.xaxis.set_major_formatter(lambda east, _: _degrees((east + 180) % 360 - 180, "WE"))
         ax.yaxis.set_major_formatter(lambda north, _: _degrees(north, "SN"))
     else:
@@ -88,15 +92,17 @@ def skill_by_month(ax: Axes, table: pd.DataFrame) -> None:
 
 
 def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
-    lead = table.lead.min() if lead is None else lead
-    if not (table.lead == lead).any():
-        raise InputError(f"There is no lead {lead}, only {quoted(table.lead.unique(), 24)}.")
-    rows, title = table[table.lead == lead], f"Lead {lead}"
+    rows, titles = table, []
+    if lead is None and table.origin.nunique() == 1:
+        titles.append(f"Forecast from {calendars.time_label(table.origin.iloc[0])}")
+    else:
+        lead = table.lead.min() if lead is None else lead
+        if not (table.lead == lead).any():
+            raise InputError(f"There is no lead {lead}, only {quoted(table.lead.unique(), 24)}.")
+        rows, titles = table[table.lead == lead], [f"Lead {lead}"]
     if "member" in rows:
-        rows, title = (
-            rows[rows.member == rows.member.iloc[0]],
-            f"{title}, member {rows.member.iloc[0]}",
-        )
+        rows = rows[rows.member == rows.member.iloc[0]]
+        titles.append(f"member {rows.member.iloc[0]}")
     times = calendars.real_dates(calendars.date_parts(rows.time))
     if rows.prediction.dtype == "category":
         _probabilities(ax, rows, times)
@@ -104,13 +110,18 @@ def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
         for column, colour in (("truth", GREY), ("prediction", BLUE)):
             if column in rows:
                 ax.plot(times, rows[column], ".-", color=colour, label=column, ms=2)
-    ax.set(xlabel="Time of the target", title=title)
+        ax.set_ylabel("Value")
+    if len(times) <= FEW_TIMES:
+        ax.set_xticks(times, [calendars.time_label(time) for time in rows.time])
+    ax.set(xlabel="Time of the target", title=", ".join(titles))
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _probabilities(ax: Axes, rows: pd.DataFrame, times: pd.DatetimeIndex) -> None:
     levels, bottom = rows.prediction.cat.categories, np.zeros(len(rows))
-    width = 1.1 * np.diff(times).min() if len(times) > 1 else np.timedelta64(1, "D")
+    width = times.diff().min() if len(times) > 1 else pd.Timedelta(days=1)
+    # Many bars overlap a little, as months differ in length.
+    width *= 0.8 if len(times) <= FEW_TIMES else 1.2
     for at, level in enumerate(levels):
         colour, chances = CLASS_COLOURS[at % len(CLASS_COLOURS)], rows[f"prob_{level}"].to_numpy()
         ax.bar(times, chances, width, bottom, color=colour, label=str(level))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.checks import quoted
+from climatorch.checks import is_number, quoted
 from climatorch.data.fields import axes, calendars, select
 from climatorch.data.fields.axes import Field, xarray
 from climatorch.data.fields.fill_values import masked
@@ -177,9 +177,14 @@ def _by_level(field: Field) -> list[Field]:
     if "level" not in field.dims:
         return [field.drop_vars("level", errors="ignore")]
     return [
-        field.sel(level=level, drop=True).rename(f"{field.name}_{level}")
+        field.sel(level=level, drop=True).rename(f"{field.name}_{_coordinate_text(level)}")
         for level in field["level"].values
     ]
+
+
+def _coordinate_text(value: Any) -> str:
+    """850 and 850.0 are one level."""
+    return f"{value:g}" if is_number(value) else str(value)
 
 
 def split_variables(field: Field) -> dict[str, Field]:
@@ -226,8 +231,11 @@ def one_map(
     field = next(iter(split_variables(field).values()))
     others = field.dims[:-2]
     chosen = field.isel({dim: -1 if dim == "time" else 0 for dim in others})
-    places = [f"{dim} {chosen[dim].item()}" for dim in others if dim != "time"]
-    if "time" in others:
-        places.insert(0, calendars.time_label(field["time"].values[-1]))
+    places = [
+        calendars.time_label(field["time"].values[-1])
+        if dim == "time" and select.has_dates(field)
+        else f"{dim} {_coordinate_text(chosen[dim].item())}"
+        for dim in others
+    ]
     name = f"{field.name} anomaly" if "anomaly_base" in field.attrs else str(field.name)
     return chosen, ", ".join([name, *places])

@@ -42,6 +42,11 @@ class Targets:
         """What was observed at each time."""
         return self.by_lead[min(self.by_lead)]
 
+    @property
+    def last_tick(self) -> float:
+        """NaN where there is no label."""
+        return pd.concat(self.by_lead.values()).tick.max()
+
     def before(self, tick: int) -> "Targets":
         return replace(self, by_lead={k: t[t.tick < tick] for k, t in self.by_lead.items()})
 
