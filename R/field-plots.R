@@ -124,7 +124,7 @@ plot_field_skill <- function(scores) {
     ggplot2::scale_colour_manual(values = c(blue, orange, grey)) +
     ggplot2::labs(
       x = "Lead (steps)",
-      y = paste0("Held-out ", scores$metric[1], ", with its 95% interval"),
+      y = paste0("Held-out ", scores$metric[1], ",\nwith its 95% interval"),
       colour = NULL
     )
 }
@@ -154,7 +154,7 @@ plot_field_forecasts <- function(forecasts, leads, label, call = rlang::caller_e
     rows <- rows[!is.na(rows$time), ]
   }
   (if (is.factor(rows$truth)) plot_probabilities(rows) else plot_values(rows, label)) +
-    ggplot2::facet_wrap("lead", ncol = 1, labeller = ggplot2::label_both) +
+    ggplot2::facet_wrap("lead", ncol = 1, labeller = ggplot2::as_labeller(\(x) paste("Lead", x))) +
     ggplot2::labs(x = "Time of the target", title = if (!is.null(member)) paste("Member", member))
 }
 

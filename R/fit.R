@@ -69,7 +69,7 @@ glance.climatorch_fit <- function(x, ...) {
 print.climatorch_fit <- function(x, ...) {
   facts <- glance(x)[1, ]
   unit <- if (is.null(facts[["window"]])) "cases" else "windows"
-  cat(sprintf("<%s> %s\n", sub("_", " ", class(x)[1]), facts$model))
+  cat(sprintf("<%s> %s\n", gsub("_", " ", class(x)[1]), facts$model))
   cat(sprintf(
     "Trained on %s %s, on %s. ",
     format(facts$n_train, big.mark = ","),

@@ -49,6 +49,12 @@ def test_auto_follows_a_trend_beyond_the_training_range():
     assert abs((rows.prediction - rows.truth).mean()) < 0.3
 
 
+def test_auto_predicts_a_target_with_a_seasonal_cycle_from_a_raw_field():
+    scores = ct.evaluate(ct.FieldRegressor(3), FIELD, ct.box_mean(FIELD, lon=(190, 210))).scores
+    errors = scores[scores.metric == "rmse"].set_index("model").estimate
+    assert errors["model"] < errors["climatology"] / 2
+
+
 def test_a_window_shows_what_one_map_cannot():
     standing = FIELD.isel(lon=[4]).drop_isel(lat=0)
     one, three = (ct.evaluate(ct.FieldRegressor(4, window=w), standing, INDEX) for w in (1, 3))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from climatorch.data.fields.calendars import Clock, harmonics
+from climatorch.data.fields.calendars import Clock
 from climatorch.models.blocked_ridge import Affine, ridge, time_folds
-from climatorch.models.field_patterns import History, stretches
+from climatorch.models.field_patterns import History, season, stretches
 from climatorch.storage import storable
 
 N_EVOLVED_PATTERNS = 25
@@ -79,6 +79,6 @@ def _start(history: History) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _inputs(now: np.ndarray, memory: np.ndarray, ticks: np.ndarray, clock: Clock) -> np.ndarray:
-    waves = harmonics(clock.parts(ticks), 1)
+    waves = season(ticks, clock)
     past = [MEMORY_WEIGHT * stretch for stretch in stretches(memory)[1:]]
-    return np.hstack([now, now * waves[:, :1], now * waves[:, 1:], *past])
+    return np.hstack([now, now * waves[:, :1], now * waves[:, 1:2], *past])

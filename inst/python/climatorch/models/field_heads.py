@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from climatorch.models.blocked_ridge import Affine, BlockedRidge, ridge
-from climatorch.models.field_patterns import History, fit_logistic
+from climatorch.models.field_patterns import TINY, History, fit_logistic
 from climatorch.models.field_task import FieldTask
 
 CALIBRATION_STRENGTH = 10.0
@@ -38,10 +38,7 @@ def fit_head(
     direct = BlockedRidge(inputs, history.ticks, weights, gap=lead + history.length)
     if task.class_task is None:
         routes = _routes(direct.fit([target[:, None]]), evolved)
-        # Fitted on held-out forecasts, this link would inflate a trend that they fell short of.
-        known = ~np.isnan(task.now)
-        link = ridge(history.state[known], task.now[known, None], np.ones(known.sum()), 1.0)
-        routes[0] = _linked(routes[0], link)
+        routes[0] = _linked(routes[0], _value_link(task, history.state, evolved, target))
         return _blend(routes, lambda outputs: weights * (outputs[:, 0] - target) ** 2)
     codes = target.astype(int)
     if (by_class := task.class_task.class_weights()) is not None:
@@ -72,6 +69,18 @@ def _later_state(state: np.ndarray, positions: np.ndarray, codes: np.ndarray) ->
     """The state at each target's time or, where the field lacks that map, its class's mean."""
     later = pd.DataFrame(state).reindex(positions).reset_index(drop=True)
     return later.fillna(later.groupby(codes).transform("mean")).fillna(0).to_numpy()
+
+
+def _value_link(
+    task: FieldTask, state: np.ndarray, held_out: np.ndarray, target: np.ndarray
+) -> Affine:
+    """The target given its state, damped as far as the held-out forecasts deserve."""
+    known = ~np.isnan(task.now)
+    link = ridge(state[known], task.now[known, None], np.ones(known.sum()), 1.0)
+    signal, centred = held_out @ link.weights[:, 0], target - link.bias[0]
+    # It is never amplified, which would overshoot a trend that held-out forecasts fell short of.
+    damping = np.clip(centred @ signal / max(signal @ signal, TINY), 0, 1)
+    return Affine(damping * link.weights, link.bias)
 
 
 def _class_link(

@@ -85,13 +85,16 @@ def _fit_state(task: FieldTask, rows: np.ndarray, roots: np.ndarray) -> Affine:
     # Most targets are local, so the cells that follow the target count for more.
     columns = now[:, None] == np.unique(now) if task.n_classes else now[:, None]
     focused = _leading_patterns(rows, roots * _explained(rows, columns), N_STATE_PATTERNS)
-    inputs = focused(rows).astype(float)
+    # The target may have a seasonal cycle that the anomalies lack. The state leaves it out.
+    scores = focused(rows).astype(float)
+    inputs = np.hstack([scores, season(ticks, task.clock)])
     if task.n_classes:
         state = _separating_directions(inputs, now.astype(int), ticks)
     else:
         state = BlockedRidge(inputs, ticks, np.ones(len(now)), 0).fit([now[:, None]])[0][0]
+    state = Affine(state.weights[: scores.shape[1]], state.bias)
     count = min(MAX_STATES, max(1, task.n_classes - 1))
-    state = focused.then(state).then(_leading_patterns(state(inputs), np.ones(1), count))
+    state = focused.then(state).then(_leading_patterns(state(scores), np.ones(1), count))
     return Affine(state.weights.astype(np.float32), state.bias)
 
 
@@ -133,9 +136,13 @@ def lagged_inputs(history: History, clock: Clock) -> np.ndarray:
     states = STATE_WEIGHT * np.hstack(own)
     columns = [*past, scores[positions[:, 0], N_LAGGED_PATTERNS:], states]
     leading = SEASONAL_WEIGHT * np.hstack([stretch[:, :N_SEASONAL_PATTERNS] for stretch in past])
-    waves = harmonics(clock.parts(history.ticks), 2)
+    waves = season(history.ticks, clock)
     seasonal = [np.hstack([leading, states]) * waves[:, [at]] for at in (0, 1)]
     return np.hstack([*columns, *seasonal, 2 * waves])
+
+
+def season(ticks: np.ndarray, clock: Clock) -> np.ndarray:
+    return harmonics(clock.parts(ticks), 2)
 
 
 def stretches(past: np.ndarray) -> list[np.ndarray]:
