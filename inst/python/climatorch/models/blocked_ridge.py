@@ -18,6 +18,10 @@ class Affine:
     weights: np.ndarray
     bias: np.ndarray
 
+    def __post_init__(self) -> None:
+        # A model file holds rows in order, and another order would round differently.
+        object.__setattr__(self, "weights", np.ascontiguousarray(self.weights))
+
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         return inputs @ self.weights + self.bias
 

@@ -12,6 +12,8 @@ from climatorch.models.field_task import FieldTask
 
 CALIBRATION_STRENGTH = 10.0
 UNSEEN_LOGIT = -30.0
+# A constant forecast would have no correlation to report.
+MOST_DAMPING = 0.01
 BLEND_VOTES = 6
 # The direct regressions were tuned on the held-out blocks, so they must clearly help there.
 BLEND_MARGIN = 0.05
@@ -79,7 +81,7 @@ def _value_link(
     link = ridge(state[known], task.now[known, None], np.ones(known.sum()), 1.0)
     signal, centred = held_out @ link.weights[:, 0], target - link.bias[0]
     # It is never amplified, which would overshoot a trend that held-out forecasts fell short of.
-    damping = np.clip(centred @ signal / max(signal @ signal, TINY), 0, 1)
+    damping = np.clip(centred @ signal / max(signal @ signal, TINY), MOST_DAMPING, 1)
     return Affine(damping * link.weights, link.bias)
 
 

@@ -104,8 +104,8 @@ def anomalies(
         record = field if reference is None else assemble.standard(reference, notes)
         field = field if reference is None else _like(field, record)
         values, parts = _as_rows(record)
-        clock = calendars.Clock.of(record["time"].values)
         inside = _base_steps(record, base, notes)
+        clock = calendars.Clock.of(record["time"].values)
         rows = np.tile(inside, len(values) // len(inside))
         cycle = Climatology.fit(values[rows], parts[rows], clock.in_months)
     new_values, new_parts = _as_rows(field)
@@ -129,7 +129,9 @@ def _base_steps(field: Field, base: Any, notes: Notes) -> np.ndarray:
     times = field["time"].values
     inside = select.in_period(times, (None, None) if base is None else base, "base")
     parts = calendars.date_parts(times)
-    if calendars.is_monthly(parts) and len(np.unique(parts[:, 1])) == len(parts):
+    if (len(parts) == 1 or calendars.is_monthly(parts)) and len(np.unique(parts[:, 1])) == len(
+        parts
+    ):
         raise InputError(
             "The field has each calendar month once, so every anomaly would be zero. Give a "
             "longer record as `reference`."
