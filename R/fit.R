@@ -3,6 +3,8 @@
 fit_classes <- list(
   SeriesClassifier = "climatorch_classifier",
   Forecaster = "climatorch_forecaster",
+  FieldClassifier = "climatorch_field_model",
+  FieldRegressor = "climatorch_field_model",
   ImageClassifier = c("climatorch_image_classifier", "climatorch_classifier")
 )
 
@@ -42,7 +44,8 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #' @param type `"history"`: the loss in each epoch. `"scores"`: each held-out score with its 95%
 #'   interval, for the model and its baselines. `"notes"`: what was dropped or filled. For a
 #'   classifier also `"per_class"`, `"confusion"` and `"reliability"`. For a
-#'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`.
+#'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`. For a field model also `"gains"`
+#'   (over each baseline) and `"by_month"`.
 #' @param ... Not used.
 #' @return A tibble. `glance()` gives one row. For a classifier it has `accuracy` with its interval,
 #'   `baseline_accuracy` (of the majority class), `logistic_accuracy`, and `gain`, the accuracy

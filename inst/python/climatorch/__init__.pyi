@@ -1,6 +1,14 @@
 from .data.bom import read_bom as read_bom
 from .data.calendar import add_calendar as add_calendar
 from .data.examples import example_data as example_data
+from .data.fields.assemble import as_field as as_field
+from .data.fields.assemble import crop_field as crop_field
+from .data.fields.climatology import anomalies as anomalies
+from .data.fields.indices import box_mean as box_mean
+from .data.fields.indices import enso_phase as enso_phase
+from .data.fields.indices import field_panel as field_panel
+from .data.fields.netcdf import read_field as read_field
+from .data.fields.netcdf import write_field as write_field
 from .data.periods import find_periods as find_periods
 from .data.reshape import add_lags as add_lags
 from .data.reshape import resample_series as resample_series
@@ -20,6 +28,8 @@ from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features
 from .features.transformer import FeatureExtractor as FeatureExtractor
+from .models.field_models import FieldClassifier as FieldClassifier
+from .models.field_models import FieldRegressor as FieldRegressor
 from .models.forecaster import Forecaster as Forecaster
 from .models.image_classifier import ImageClassifier as ImageClassifier
 from .models.loading import load as load

@@ -7,11 +7,21 @@ from typing import Any
 from climatorch import storage
 from climatorch.errors import ModelFileError
 from climatorch.models.base import Estimator
+from climatorch.models.field_models import FieldClassifier, FieldRegressor
 from climatorch.models.forecaster import Forecaster
 from climatorch.models.image_classifier import ImageClassifier
 from climatorch.models.series_classifier import SeriesClassifier
 
-ESTIMATORS = {kind.__name__: kind for kind in (SeriesClassifier, Forecaster, ImageClassifier)}
+ESTIMATORS = {
+    estimator.__name__: estimator
+    for estimator in (
+        SeriesClassifier,
+        Forecaster,
+        FieldClassifier,
+        FieldRegressor,
+        ImageClassifier,
+    )
+}
 
 
 def load(

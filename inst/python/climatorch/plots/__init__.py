@@ -1,6 +1,8 @@
 """matplotlib views of results."""
 
+import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -9,7 +11,7 @@ from matplotlib.figure import Figure
 from climatorch.checks import one_of
 from climatorch.errors import InputError
 from climatorch.evaluation.result import tables_of
-from climatorch.plots import classes, common, forecasts
+from climatorch.plots import classes, common, fields, forecasts
 
 Draw = Callable[[Axes, Any], None]
 # Each kind of plot: the table that it draws, and how.
@@ -24,7 +26,7 @@ PLOTS: dict[str, tuple[str, Draw]] = {
 }
 
 
-def plot(result: Any, type: str | None = None, ax: Axes | None = None) -> Figure:
+def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice: Any) -> Figure:
     """Draw a fitted model or an evaluation.
 
     Parameters
@@ -33,16 +35,25 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None) -> Figure
     type : str, optional
         "loss"; or, with held-out results, "scores", "confusion" or "reliability". By default the
         most telling one that `result` allows.
+        A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
+        field model's forecasts over time.
     ax : matplotlib Axes, optional
+    **choice
+        The `lead` to draw over time, or the `time`, `variable`, `level` and `member` of a map.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
-    tables = tables_of(result)
-    possible = [name for name, (table, _) in PLOTS.items() if table in tables]
-    name = one_of(type or possible[0], "type", PLOTS)
+    is_field = fields.can_draw(result)
+    kinds, tables = (
+        (fields.PLOTS, fields.tables(result)) if is_field else (PLOTS, tables_of(result))
+    )
+    possible = [name for name, (table, _) in kinds.items() if table in tables]
+    name = one_of(type or possible[0], "type", kinds)
     if name not in possible:
         raise InputError(f"This result has no '{name}' plot. It has: {', '.join(possible)}.")
-    table, draw = PLOTS[name]
-    return common.in_panels(draw, tables[table], ax)
+    table, draw = kinds[name]
+    if unknown := sorted(set(choice) - set(inspect.signature(draw).parameters)):
+        raise InputError(f"The '{name}' plot has no `{unknown[0]}` to choose.")
+    return common.in_panels(partial(draw, **choice), tables[table], ax)
