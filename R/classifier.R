@@ -131,10 +131,14 @@ augment.climatorch_classifier <- function(x, new_data = NULL, ..., module = NULL
   tidy_predictions(held_out, c(x$key, "id")[1], x$label)
 }
 
-predict_classes <- function(fit, new_data, module, call) {
-  new_data <- if (is_long_features(new_data)) widen_features(new_data) else new_data
+new_cases <- function(fit, data, call) {
+  data <- if (is_long_features(data)) widen_features(data) else data
   reader <- if (inherits(fit, "climatorch_image_classifier")) new_images else new_input
-  input <- reader(fit, new_data, call)
+  reader(fit, data, call)
+}
+
+predict_classes <- function(fit, new_data, module, call) {
+  input <- new_cases(fit, new_data, call)
   predicted <- call_python(
     "classify.predict",
     fit = fit_to_python(fit, module),

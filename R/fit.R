@@ -87,7 +87,7 @@ print.climatorch_fit <- function(x, ...) {
     print_scores(x$tables$scores)
   }
   if (nrow(x$tables$notes)) {
-    cat("Some data was dropped or filled: see tidy(fit, \"notes\").\n")
+    cat("There are notes on the data: see tidy(fit, \"notes\").\n")
   }
   invisible(x)
 }

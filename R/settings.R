@@ -15,7 +15,8 @@ print.climatorch_settings <- function(x, ...) {
 #' default of the job. The names also work as strings: `model = "mlp"` is `model = net_mlp()`.
 #'
 #' When classifying series, `net_linear()` and `net_mlp()` see their features, and the others see
-#' the raw values, padded and masked where lengths differ.
+#' the raw values and their departure from the mean training series, padded and masked where
+#' lengths differ.
 #'
 #' @param hidden_units The width of each dense layer or, for a recurrent network, of its state.
 #' @param dropout The share of units to drop while training.

@@ -49,7 +49,8 @@ function of \verb{(n_inputs, n_outputs)} that makes one.}
 \item{z_score}{Standardise each series first, so that only its shape counts.}
 
 \item{sets, period, features, engine, n_jobs}{The features to compute from raw series, as in
-\code{\link[=extract_features]{extract_features()}}.}
+\code{\link[=extract_features]{extract_features()}}. By default \code{"linear"} and \code{"mlp"} see catch22, Kats and TSFEL. \code{"auto"}
+has its own views of the series, and adds any features that you name.}
 }
 \value{
 A fit, which is plain data: it survives \code{\link[=saveRDS]{saveRDS()}} and the knitr cache. See

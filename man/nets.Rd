@@ -83,7 +83,8 @@ default of the job. The names also work as strings: \code{model = "mlp"} is \cod
 }
 \details{
 When classifying series, \code{net_linear()} and \code{net_mlp()} see their features, and the others see
-the raw values, padded and masked where lengths differ.
+the raw values and their departure from the mean training series, padded and masked where
+lengths differ.
 }
 \examples{
 net_mlp(hidden_units = c(64, 32))

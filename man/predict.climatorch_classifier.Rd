@@ -13,8 +13,8 @@
 \item{object, x}{A classifier.}
 
 \item{new_data}{Data like that of the fit: raw series for a fit on series, and features for a
-fit on features. Other columns are ignored. For \code{augment()}, \code{NULL} gives the held-out
-predictions.}
+fit on features, and images in any form for an image classifier. Other columns are ignored.
+For \code{augment()}, \code{NULL} gives the held-out predictions.}
 
 \item{type}{\code{"class"} gives \code{.pred_class}, and \code{"prob"} gives \verb{.pred_<level>} for each class.}
 
@@ -24,8 +24,8 @@ predictions.}
 }
 \value{
 A tibble with one row for each series. \code{predict()} keeps the order of a wide table,
-matrix or list; for long data, the first column is the key. A series that is mostly missing
-gets \code{NA}.
+matrix or list; for long data, the first column is the key, and for a folder of images, the
+path within it. A series that is mostly missing gets \code{NA}.
 }
 \description{
 Predict classes

@@ -15,7 +15,8 @@
 \item{type}{\code{"history"}: the loss in each epoch. \code{"scores"}: each held-out score with its 95\%
 interval, for the model and its baselines. \code{"notes"}: what was dropped or filled. For a
 classifier also \code{"per_class"}, \code{"confusion"} and \code{"reliability"}. For a
-forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}.}
+forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}. For a field model also \code{"gains"}
+(over each baseline) and \code{"by_month"}.}
 
 \item{...}{Not used.}
 }

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 from helpers import as_long, make_series
 from hypothesis import Phase, settings
@@ -16,6 +17,12 @@ settings.register_profile(
     phases=[Phase.generate],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The field models' problems for the contract suite."""
 
 from field_helpers import make_field
-from jobs import Job
 
 import climatorch as ct
 
@@ -18,7 +17,7 @@ def field_jobs():
     field, index = make_field(96)
 
     def job(make, labels):
-        return Job(make, field, (labels,), None, numbers, alter_test_maps, lambda f: f[:2])
+        return make, field, (labels,), None, numbers, alter_test_maps, lambda f: f[:2]
 
     short = ct.train_options(epochs=3, stop_iter=2)
     return {

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from field_jobs import FIELD_JOBS
 from helpers import LONG, as_long, forecaster, make_series, make_weather, quick
 from image_jobs import IMAGE_JOBS
 
@@ -88,3 +89,4 @@ def forecaster_jobs():
 
 JOBS = classifier_jobs() | forecaster_jobs()
 JOBS |= {name: Job(predict=class_probabilities, **parts) for name, parts in IMAGE_JOBS.items()}
+JOBS |= {name: Job(*parts) for name, parts in FIELD_JOBS.items()}

@@ -83,7 +83,9 @@ def global_state():
 def test_the_seed_alone_decides_the_fit_and_global_state_is_untouched(name):
     job, before = JOBS[name], global_state()
     np.testing.assert_array_equal(predictions(name, job.fit(seed=0)), predictions(name))
-    assert not np.array_equal(predictions(name, job.fit(seed=None)), predictions(name))
+    is_solved_exactly = fitted(name).history_.empty
+    unseeded = predictions(name, job.fit(seed=None))
+    assert np.array_equal(unseeded, predictions(name)) == is_solved_exactly
     assert global_state() == before
 
 

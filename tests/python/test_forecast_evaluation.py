@@ -1,4 +1,3 @@
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,4 +92,3 @@ def test_plots_draw_the_results(result, weather):
     ahead = result.model.predict(weather)
     drawn = ct.plot_forecast(ahead, weather).axes[0].lines[-1].get_ydata()
     np.testing.assert_allclose(drawn[-3:], ahead.prediction[:3])
-    plt.close("all")

@@ -127,7 +127,7 @@ def test_columns_survive_as_plain_arrays():
     frame = pd.DataFrame(
         {
             "number": [0.5, np.nan],
-            "integer": pd.array([7, None], dtype="Int32"),
+            "integer": pd.array([7, None], dtype="Int64"),
             "large": [2**60 + 1, 3],
             "logical": pd.array([True, None]),
             "text": ["NA", None],

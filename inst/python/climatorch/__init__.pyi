@@ -22,8 +22,11 @@ from .errors import InputError as InputError
 from .errors import ModelFileError as ModelFileError
 from .errors import SetupError as SetupError
 from .errors import TrainingError as TrainingError
+from .evaluation.comparison import Comparison as Comparison
+from .evaluation.comparison import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.forecasting import backtest as backtest
+from .evaluation.importance import input_importance as input_importance
 from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features

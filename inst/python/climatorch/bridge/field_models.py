@@ -8,9 +8,8 @@ from pandas.api import types
 
 from climatorch.bridge import fits
 from climatorch.bridge.fields import from_plain
-from climatorch.checks import is_number, one_of
+from climatorch.checks import one_of
 from climatorch.errors import DataNote
-from climatorch.evaluation.evaluate import evaluate
 from climatorch.models.field_models import FieldClassifier, FieldRegressor
 
 MODES = {"classification": FieldClassifier, "regression": FieldRegressor}
@@ -21,9 +20,11 @@ def fit(
     field: dict[str, Any], labels: pd.DataFrame, test: Any, mode: Any = None, **parameters: Any
 ) -> dict[str, Any]:
     estimator = MODES[one_of(mode or _mode_of(labels), "mode", MODES)](**parameters)
-    if is_number(test) and test == 0:
-        return fits.describe(estimator.fit(from_plain(field), labels))
-    return fits.describe(evaluate(estimator, from_plain(field), labels, test=test).model)
+    return fits.fit_and_describe(estimator, from_plain(field), labels, test)
+
+
+def importance(fit: dict[str, Any], X: dict[str, Any], **options: Any) -> pd.DataFrame:
+    return fits.importance(fit, X=from_plain(X), **options)
 
 
 def _mode_of(labels: pd.DataFrame) -> str:

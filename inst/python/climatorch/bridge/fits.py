@@ -4,8 +4,10 @@ import hashlib
 from typing import Any
 
 from climatorch import storage
+from climatorch.bridge.candidates import compare_candidates
 from climatorch.checks import as_list, is_number
 from climatorch.evaluation.evaluate import evaluate
+from climatorch.evaluation.importance import input_importance
 from climatorch.evaluation.result import tables_of
 from climatorch.models import loading
 
@@ -30,6 +32,9 @@ def fit_and_describe(
     estimator: Any, data: Any, y: Any, test: Any, **options: Any
 ) -> dict[str, Any]:
     """`test = 0` trains on everything."""
+    if isinstance(estimator.model, dict):
+        comparison = compare_candidates(estimator, data, y, test=test, **options)
+        return describe(comparison.best) | {"comparison": comparison.table}
     if is_number(test) and test == 0:
         return describe(estimator.fit(data, y, **options))
     return describe(evaluate(estimator, data, y, test=test, **options).model)
@@ -46,6 +51,10 @@ def opened(fit: dict[str, Any]) -> Any:
     if len(_open_models) > MODELS_KEPT_OPEN:
         del _open_models[next(iter(_open_models))]
     return model
+
+
+def importance(fit: dict[str, Any], **options: Any) -> Any:
+    return input_importance(opened(fit), **options)
 
 
 def read(path: str, **code: Any) -> dict[str, Any]:

@@ -31,6 +31,18 @@ def evaluate_classifier(
     estimator = clone(estimator).set_params(random_state=seed)
     reader, labelled = estimator.read_labelled(X, y, groups, notes, folds)
     parts = held_out_parts(labelled, test, read_folds(estimator, X, folds), seed, notes)
+    models, probabilities = fit_parts(estimator, reader, labelled, parts, notes)
+    return class_evaluation(models, labelled, parts, probabilities, notes)
+
+
+def fit_parts(
+    estimator: CaseClassifier,
+    reader: Any,
+    labelled: LabelledCases,
+    parts: list[np.ndarray],
+    notes: Notes,
+) -> tuple[list[CaseClassifier], dict[str, np.ndarray]]:
+    """Fit without each part. Returns the fits, and all parts' probabilities by model."""
     models, results = [], []
     for held in parts:
         train, tested = labelled.take(np.flatnonzero(~held)), labelled.take(np.flatnonzero(held))
@@ -38,11 +50,18 @@ def evaluate_classifier(
         chances = {"model": model.case_probabilities(tested.cases, notes)}
         chances |= baseline_probabilities(model, train, tested)
         results.append({name: model.labels_.by_level(found) for name, found in chances.items()})
-    probabilities = {name: np.vstack([part[name] for part in results]) for name in results[0]}
-    tables = _tables(labelled, parts, probabilities, models[0].describe()) | {
-        "notes": notes.table()
-    }
-    return Evaluation(models[0] if folds is None else None, tables)
+    return models, {name: np.vstack([part[name] for part in results]) for name in results[0]}
+
+
+def class_evaluation(
+    models: list[CaseClassifier],
+    labelled: LabelledCases,
+    parts: list[np.ndarray],
+    probabilities: dict[str, np.ndarray],
+    notes: Notes,
+) -> Evaluation:
+    tables = _tables(labelled, parts, probabilities, models[0].describe())
+    return Evaluation(models[0] if len(models) == 1 else None, tables | {"notes": notes.table()})
 
 
 def read_folds(estimator: CaseClassifier, X: Any, folds: Any) -> Any:

@@ -39,6 +39,7 @@ class Scored:
 
     truth: np.ndarray
     outputs: dict[str, np.ndarray]
+    origins: np.ndarray
     leads: np.ndarray
     months: np.ndarray
     blocks: np.ndarray

@@ -12,7 +12,7 @@ from climatorch.checks import is_number
 from climatorch.data.fields import calendars
 from climatorch.data.fields.calendars import Clock
 from climatorch.data.fields.maps import FieldLayout, Maps
-from climatorch.data.fields.targets import Targets
+from climatorch.data.fields.targets import Targets, keys_of
 from climatorch.data.notes import Notes
 from climatorch.data.time_splits import split_position, time_blocks
 from climatorch.errors import ClimatorchWarning, InputError
@@ -34,7 +34,8 @@ def evaluate_fields(
         )
     layout, maps, targets = estimator.read_labelled(X, y, notes)
     start = first_test_tick(layout.clock, maps, targets, test)
-    return evaluate_from(start, estimator, layout, maps, targets, notes)
+    point_out_leak(layout, start, notes)
+    return evaluate_from(start, estimator, layout, maps, targets, notes)[0]
 
 
 def evaluate_from(
@@ -44,9 +45,8 @@ def evaluate_from(
     maps: Maps,
     targets: Targets,
     notes: Notes,
-) -> Evaluation:
+) -> tuple[Evaluation, Scored]:
     """Fit on what precedes the tick `start`, and score the origins from it on."""
-    point_out_leak(layout, start, notes)
     model = clone(estimator).fit_maps(
         layout, maps.take(maps.ticks < start), targets.before(start), notes
     )
@@ -69,7 +69,7 @@ def evaluate_from(
         "predictions": predictions,
         "notes": notes.table(),
     }
-    return Evaluation(model, tables)
+    return Evaluation(model, tables), scored
 
 
 def first_test_tick(clock: Clock, maps: Maps, targets: Targets, test: Any) -> int:
@@ -128,9 +128,10 @@ def score_outputs(
     memory = min(_memory(targets, start), np.ptp(ticks) // FEWEST_BLOCKS)
     blocks = time_blocks(ticks, max(MIN_BLOCK_STEPS, 2 * max(targets.leads), memory))
     months = clock.parts(ticks)[:, 1]
+    places = keys_of(members[kept], ticks), leads, months, blocks
     if targets.levels is None:
-        return Scored(truth[kept], found, leads, months, blocks, VALUE_METRICS), kept
-    return Scored(truth[kept].astype(int), found, leads, months, blocks, CLASS_METRICS), kept
+        return Scored(truth[kept], found, *places, VALUE_METRICS), kept
+    return Scored(truth[kept].astype(int), found, *places, CLASS_METRICS), kept
 
 
 def _as_outputs(values: np.ndarray, targets: Targets) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Scoring a forecaster and its baselines on the same held-out windows."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -23,13 +24,22 @@ MAX_KEPT_PREDICTIONS = 500_000
 # Forecasts whose leads overlap share their errors, so a block spans several horizons.
 HORIZONS_PER_BLOCK = 3
 MIN_BLOCK_STEPS = 10
+# Is shown the scorer, a model's name, some origins and their error terms.
+Observer = Callable[["ForecastScorer", str, np.ndarray, np.ndarray], None]
 
 
 class ForecastScorer:
     def __init__(
-        self, model: Forecaster, table: LongTable, starts: list[int], last: int, notes: Notes
+        self,
+        model: Forecaster,
+        table: LongTable,
+        starts: list[int],
+        last: int,
+        notes: Notes,
+        observe: Observer | None,
     ) -> None:
-        self.table, self.starts, self.notes = table, starts, notes
+        self.table, self.starts, self.last = table, starts, last
+        self.notes, self.observe = notes, observe
         self.horizon, self.targets = model.layout_.horizon, model.layout_.roles.targets
         self.step = max(table.placement(model.index).axis.step, 1)
         self.levels = [*model.bounds(None), *scoring.PINBALL_LEVELS]
@@ -62,7 +72,7 @@ class ForecastScorer:
 
     def score_fold(self, fold: int) -> None:
         timeline, following = self.timeline, [*self.starts[1:], ALWAYS]
-        until = following[fold] + (self.horizon - 1) * self.step
+        until = min(following[fold] + (self.horizon - 1) * self.step, self.last + 1)
         origins = timeline.origins(self.starts[fold], until, 1, self.notes, "test")
         timeline.require_windows(
             origins, f"in the test part from {timeline.axis.show(self.starts[fold])}"
@@ -97,7 +107,7 @@ class ForecastScorer:
     def _score(self, origins: np.ndarray, fold: int) -> None:
         timeline = self.timeline
         series, actual = timeline.panel.series_of(origins), self.actual[timeline.lead_rows(origins)]
-        blocks = self.blocks[(timeline.ticks_at(origins) + self.step - self.starts[0]) // self.step]
+        blocks = self.blocks_of(origins)
         for name, forecast in self.forecasts.items():
             terms = scoring.error_terms(
                 actual,
@@ -106,6 +116,11 @@ class ForecastScorer:
                 self.naive_errors[series, None],
             )
             self.sums[name].add(terms, blocks, series, fold)
+            if self.observe:
+                self.observe(self, name, origins, terms)
+
+    def blocks_of(self, origins: np.ndarray) -> np.ndarray:
+        return self.blocks[(self.timeline.ticks_at(origins) - self.starts[0]) // self.step + 1]
 
     @cached_property
     def _centre(self) -> np.ndarray:

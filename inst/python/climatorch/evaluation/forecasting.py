@@ -12,7 +12,7 @@ from climatorch.data.notes import Notes, reported_notes
 from climatorch.data.time_splits import split_tick
 from climatorch.data.timeline import ALWAYS
 from climatorch.errors import InputError
-from climatorch.evaluation.forecast_scorer import ForecastScorer
+from climatorch.evaluation.forecast_scorer import ForecastScorer, Observer
 from climatorch.evaluation.result import Evaluation
 from climatorch.models.base import resolve_seed
 from climatorch.models.forecaster import Forecaster
@@ -24,9 +24,7 @@ def evaluate_forecaster(
     estimator: Forecaster, X: Any, notes: Notes, test: Any = TEST_SHARE
 ) -> Evaluation:
     table = estimator.read_table(X)
-    return _roll(
-        clone(estimator), table, fold_starts(table, estimator.index, test, 1), False, notes
-    )
+    return roll(clone(estimator), table, fold_starts(table, estimator.index, test, 1), False, notes)
 
 
 def backtest(
@@ -64,13 +62,13 @@ def backtest(
             start = axis.stamps(np.array([unseen]))[0] if has_unseen else TEST_SHARE
         starts = fold_starts(table, estimator.index, start, whole_number(folds, "folds"), "start")
         if flag(refit, "refit") or not is_fitted:
-            return _roll(clone(estimator), table, starts, refit, notes)
+            return roll(clone(estimator), table, starts, refit, notes)
         if starts[0] < unseen:
             raise InputError(
                 "The fit has seen some of the period to be tested. Give later data or a later "
                 "`start`, or let the backtest refit."
             )
-        return _roll(copy.copy(estimator), table, starts, False, notes)
+        return roll(copy.copy(estimator), table, starts, False, notes)
 
 
 def last_tick(table: LongTable, index: Any) -> int:
@@ -79,31 +77,41 @@ def last_tick(table: LongTable, index: Any) -> int:
 
 
 def fold_starts(
-    table: LongTable, index: Any, start: Any, n_folds: int, name: str = "test"
+    table: LongTable, index: Any, start: Any, n_folds: int, name: str = "test", end: int = ALWAYS
 ) -> list[int]:
+    """The first ticks of equal periods from `start`, and before the tick `end`."""
     if index is None:
         raise InputError("Name the time column with `index`.")
-    first, step = (
-        split_tick(table, index, start, name, ALWAYS),
-        max(table.placement(index).axis.step, 1),
-    )
-    n_steps = (last_tick(table, index) - first) // step + 1
+    first = split_tick(table, index, start, name, end)
+    step = max(table.placement(index).axis.step, 1)
+    n_steps = (min(last_tick(table, index), end - 1) - first) // step + 1
     return [first + step * (fold * n_steps // n_folds) for fold in range(n_folds)]
 
 
-def _roll(
-    model: Forecaster, table: LongTable, starts: list[int], refit: bool, notes: Notes
+def with_rolling_validation(model: Forecaster) -> Forecaster:
+    """A fixed date would not move with the origin."""
+    is_share = is_number(model.validation) and model.validation < 1
+    return model.set_params(validation=model.validation if is_share else None)
+
+
+def roll(
+    model: Forecaster,
+    table: LongTable,
+    starts: list[int],
+    refit: bool,
+    notes: Notes,
+    end: int = ALWAYS,
+    observe: Observer | None = None,
 ) -> Evaluation:
+    """Score the periods from each of `starts`, with no target at or after the tick `end`."""
     if not model.__sklearn_is_fitted__():
         model.set_params(random_state=resolve_seed(model.random_state))
         model.fit_until(table, starts[0], notes)
-    scorer = ForecastScorer(model, table, starts, last_tick(table, model.index), notes)
+    last = min(last_tick(table, model.index), end - 1)
+    scorer = ForecastScorer(model, table, starts, last, notes, observe)
     for fold, start in enumerate(starts):
         if fold and refit:
-            # A fixed date would leave the new rows out of training.
-            is_share = is_number(model.validation) and model.validation < 1
-            model.set_params(validation=model.validation if is_share else None)
-            model.fit_until(table, start, notes)
+            with_rolling_validation(model).fit_until(table, start, notes)
         if not fold or refit:
             scorer.use(model, start)
         scorer.score_fold(fold)

@@ -39,3 +39,15 @@ def _meanings(name: str) -> dict[str, str]:
         return LIBRARY_SETS[name].module.MEANINGS
     monthly = TimeAxis("month", 1)
     return {feature: theft_meaning(name, feature) for feature in TheftSet(name, monthly).columns}
+
+
+def meaning_of(column: str) -> str | None:
+    """Of a column "<set>_<name>" or "<set>_<variable>_<name>"; None if it is not a known one."""
+    set_name, _, rest = column.partition("_")
+    if set_name in THEFT_ONLY_SETS:
+        return theft_meaning(set_name, rest)
+    if set_name not in LIBRARY_SETS or not find_spec(LIBRARY_SETS[set_name].library or "numpy"):
+        return None
+    meanings = _meanings(set_name)
+    known = [name for name in meanings if f"_{rest}".endswith(f"_{name}")]
+    return meanings[max(known, key=len)] if known else None

@@ -39,13 +39,13 @@ class CaseClassifier(ClassifierMixin, Estimator):
     def predict_proba(self, X: Any) -> Any:
         """Return shape (cases, classes), in the order of `classes_`; NaN for unusable cases."""
         with reported_notes() as notes:
-            cases = self._read_new(X, notes)
+            cases = self.read_new(X, notes)
             return self._keyed(X, cases, self.case_probabilities(cases, notes), self.classes_)
 
     def predict(self, X: Any) -> Any:
         """Return each case's most probable class, or None where it has nothing to classify."""
         with reported_notes() as notes:
-            cases = self._read_new(X, notes)
+            cases = self.read_new(X, notes)
             probabilities = self.case_probabilities(cases, notes)
         predicted = self.classes_[probabilities.argmax(axis=1)]
         if (unusable := np.isnan(probabilities[:, 0])).any():
@@ -55,7 +55,7 @@ class CaseClassifier(ClassifierMixin, Estimator):
     def predict_table(self, X: Any) -> pd.DataFrame:
         """Return a data frame of `id`, `prediction` and `prob_<class>`, a row for each case."""
         with reported_notes() as notes:
-            cases = self._read_new(X, notes)
+            cases = self.read_new(X, notes)
             probabilities = self.labels_.by_level(self.case_probabilities(cases, notes))
         table = prediction_table(probabilities, self.labels_.levels)
         table.insert(0, "id", cases.ids.to_flat_index())
@@ -91,8 +91,17 @@ class CaseClassifier(ClassifierMixin, Estimator):
         self.n_train_, self.label_name_ = len(labelled), labelled.label_name
         task = ClassTask(labelled, self.labels_, as_options(self.training), rng, device, notes)
         self.predictor_ = self._fit_predictor(task)
+        self.fingerprints_ = self.fingerprints(labelled.cases)
         self.notes_ = notes.table()
         return self
+
+    def fingerprints(self, cases: Any) -> np.ndarray:
+        """What tells a training case from a new one."""
+        return cases.fingerprints()
+
+    def reading_needs(self) -> str:
+        """Equal for two estimators whose `read_labelled` gives the same cases."""
+        return repr({**self.get_params(), "model": None, "training": None, "random_state": None})
 
     def case_probabilities(self, cases: Any, notes: Notes) -> np.ndarray:
         usable = cases.usable()
@@ -115,7 +124,7 @@ class CaseClassifier(ClassifierMixin, Estimator):
         self.predictor_.review(cases, notes)
         return self.predictor_.probabilities(cases, device)
 
-    def _read_new(self, X: Any, notes: Notes) -> Any:
+    def read_new(self, X: Any, notes: Notes) -> Any:
         check_is_fitted(self)
         return self._read_cases(X, notes)
 

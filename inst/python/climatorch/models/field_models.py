@@ -98,7 +98,7 @@ class FieldModel(Estimator):
         if np.isnan(targets.ahead(maps.members, maps.ticks)).all():
             raise InputError("No training origin has a label. Give a longer training period.")
         self.layout_, self.leads_, self.label_name_ = layout, targets.leads, targets.name
-        self.scaler_ = MapScaler.fit(maps, layout, notes)
+        self.last_tick_, self.scaler_ = int(last_label), MapScaler.fit(maps, layout, notes)
         maps = self.standardise(maps, notes)
         ahead = targets.ahead(maps.members, maps.ticks)
         self.n_train_ = int((~np.isnan(ahead)).any(axis=1).sum())
@@ -154,13 +154,17 @@ class FieldModel(Estimator):
         return self._decode(found.reshape(-1, found.shape[2])).reshape(*found.shape[:2], -1)
 
     def forecast_table(self, maps: Maps, origins: np.ndarray, outputs: np.ndarray) -> pd.DataFrame:
+        keys = self.forecast_keys(maps, origins)
+        return keys.join(self._prediction_columns(outputs.reshape(len(keys), -1)))
+
+    def forecast_keys(self, maps: Maps, origins: np.ndarray) -> pd.DataFrame:
         rows, leads = np.repeat(origins, len(self.leads_)), np.tile(self.leads_, len(origins))
         clock, ticks = self.layout_.clock, maps.ticks[rows]
         origin, time = (calendars.table_times(clock.times(t)) for t in (ticks, ticks + leads))
         table = pd.DataFrame({"origin": origin, "lead": leads, "time": time})
         if maps.member_names is not None:
             table.insert(0, "member", pd.Index(maps.member_names)[maps.members[rows]])
-        return table.join(self._prediction_columns(outputs.reshape(len(rows), -1)))
+        return table
 
     @property
     def history_(self) -> pd.DataFrame:

@@ -109,7 +109,7 @@ class ImageClassifier(CaseClassifier):
     def prepared_inputs(self, X: Any) -> np.ndarray:
         """The network's inputs, matched and scaled, of shape (cases, bands, height, width)."""
         with reported_notes() as notes:
-            images = self._read_new(X, notes)
+            images = self.read_new(X, notes)
             self.predictor_.view.review(images, notes)
         return self.predictor_.view.prepared(images)
 

@@ -136,13 +136,13 @@ class SeriesClassifier(CaseClassifier):
         return TableReader(names, Provenance.of(frame))
 
     def _feature_settings(self, panel: Any) -> FeatureSettings | None:
-        sets = series_recipes.feature_sets(as_net(self.model), self.sets, bool(self.features))
+        sets = self._feature_sets()
         settings = FeatureSettings.resolve(panel, sets, self.z_score, self.period, self.engine)
         return None if sets is None else settings
 
     def _read_cases(self, X: Any, notes: Notes) -> Cases:
         if isinstance(self.reader_, TableReader):
-            return self.reader_.cases(X, self.predictor_.view.scaler.columns, self.key, notes)
+            return self.reader_.cases(X, self.feature_columns(), self.key, notes)
         panel = self.reader_.layout.read(X, self.key, self.index, notes)
         return self.reader_.cases(panel, self.features, self.n_jobs, notes)
 
@@ -156,11 +156,26 @@ class SeriesClassifier(CaseClassifier):
     def input_columns(self) -> list[Any]:
         """The columns of a data frame that prediction reads."""
         if isinstance(self.reader_, TableReader):
-            return [*as_list(self.key), *self.predictor_.view.scaler.columns]
+            return [*as_list(self.key), *self.feature_columns()]
         return [*as_list(self.key), *as_list(self.index), *self.reader_.layout.variables]
 
     def _fit_predictor(self, task: ClassTask) -> Any:
         return series_recipes.fit(task, as_net(self.model), flag(self.z_score, "z_score"))
+
+    def feature_columns(self) -> list[Any]:
+        """The features that the fit kept, where it has any."""
+        return getattr(self.predictor_, "features", self.predictor_.view).scaler.columns
+
+    def fingerprints(self, cases: Cases) -> np.ndarray:
+        if cases.series is None and cases.features is not None:
+            cases = Cases(cases.ids, features=cases.features[self.feature_columns()])
+        return cases.fingerprints()
+
+    def reading_needs(self) -> str:
+        return f"{super().reading_needs()} {self._feature_sets()}"
+
+    def _feature_sets(self) -> Any:
+        return series_recipes.feature_sets(as_net(self.model), self.sets, bool(self.features))
 
     def _n_weights(self) -> int:
         members = getattr(self.predictor_, "members", [])

@@ -27,6 +27,9 @@ from climatorch.training.batches import ArrayBatches
 from climatorch.training.trained import TrainedNet
 
 MAX_CASES_TO_FIT_EXACTLY = 2500
+KERNEL_GROUPS = 96
+# A fit in chunks costs the square of its features.
+KERNEL_GROUPS_IN_CHUNKS = 32
 HELD_SHARE = 0.2
 MAX_HELD_CASES = 5000
 # How firmly the members' weights keep to their priors: the more cases, the less it counts.
@@ -39,8 +42,7 @@ def _designs(task: ClassTask, cases: Cases) -> Iterator[tuple[Any, Likeness, flo
     """Each member's encoder, likeness and prior weight."""
     panel = cases.series
     assert panel is not None
-    # The exact fit costs little more with more features; the other, their square.
-    n_groups = 96 if len(cases) <= MAX_CASES_TO_FIT_EXACTLY else 32
+    n_groups = KERNEL_GROUPS if len(cases) <= MAX_CASES_TO_FIT_EXACTLY else KERNEL_GROUPS_IN_CHUNKS
     for differenced in (False, True):
         for smooth in (False, True):
             kernels = Kernels.fit(panel, n_groups, differenced, smooth, task.rng)

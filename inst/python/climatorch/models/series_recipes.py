@@ -8,12 +8,13 @@ from climatorch.features.sets import DEFAULT_SETS
 from climatorch.models.class_nets import ClassNets, ClassTask, View
 from climatorch.models.series_ensemble import SeriesEnsemble
 from climatorch.models.views import FeatureView, SeriesView
-from climatorch.nets import MLP, Linear, Net
+from climatorch.nets import MLP, Custom, Linear, Net
 from climatorch.training.options import tuned_training
 
 # With fewer cases, a validation part costs more accuracy than early stopping gains.
 MIN_CASES_TO_STOP_EARLY = 500
 ENSEMBLE_SIZE = 5
+LABEL_SMOOTHING = 0.05
 RECURRENT_STEPS = 32
 
 
@@ -37,12 +38,19 @@ def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
         view = FeatureView.fit(cases, task.notes)
     else:
         view = SeriesView.fit(cases, z_score)
-        net = net.with_defaults(patch=math.ceil(view.length / RECURRENT_STEPS), pooling="mean")
+        net = net.with_defaults(**_net_defaults(view.length))
+        view = view if isinstance(net, Custom) else view.with_departures(cases)
     stopping = {"stop_iter": 20} if len(cases) >= MIN_CASES_TO_STOP_EARLY else {}
     options = task.options.completed(**_tuned_training(len(cases), 1000), **stopping)
-    return ClassNets.fit(
-        task, view, net, options, [task.validation_rows(options.setting("validation"))]
-    )
+    held = task.validation_rows(options.setting("validation"))
+    # An optimiser that the user named gets the plain loss.
+    smoothing = 0.0 if task.options.optimizer else LABEL_SMOOTHING
+    return ClassNets.fit(task, view, net, options, [held], smoothing)
+
+
+def _net_defaults(length: int) -> dict[str, Any]:
+    recurrent = {"patch": math.ceil(length / RECURRENT_STEPS), "pooling": "mean"}
+    return recurrent | {"filters": (32, 32, 64, 64), "kernel_size": 9, "pool_to": 1}
 
 
 def _tuned_training(n_cases: int, n_steps: int) -> dict[str, Any]:
@@ -52,4 +60,4 @@ def _tuned_training(n_cases: int, n_steps: int) -> dict[str, Any]:
 def _fit_mlp_ensemble(task: ClassTask, view: FeatureView) -> ClassNets:
     options = task.options.completed(**_tuned_training(len(task.labelled), 400))
     net = MLP(hidden_units=(256,), dropout=0.3)
-    return ClassNets.fit(task, view, net, options, task.folds(ENSEMBLE_SIZE), smoothing=0.05)
+    return ClassNets.fit(task, view, net, options, task.folds(ENSEMBLE_SIZE), LABEL_SMOOTHING)

@@ -43,12 +43,17 @@ class FeatureView:
 @storable
 @dataclass(frozen=True)
 class SeriesView:
-    """Scales each variable and, if asked, first each series. `length` is the usual length."""
+    """Scales each variable and, if asked, first each series. `length` is the usual length.
+
+    With `usual`, the mean training series, a network also sees each series' departure from it.
+    """
 
     variables: list[Any]
     z_score: bool
     scaler: Scaler
     length: int
+    usual: np.ndarray | None = None
+    departure_scale: np.ndarray | None = None
 
     @classmethod
     def fit(cls, cases: Cases, z_score: bool) -> "SeriesView":
@@ -65,11 +70,28 @@ class SeriesView:
         return resampled(self.scaled(cases), length).reshape(len(cases), -1)
 
     def batches(self, cases: Cases, codes: np.ndarray | None, device: torch.device) -> Batches:
-        return SeriesBatches(self.scaled(cases), codes, device)
+        panel = self.scaled(cases)
+        if self.usual is not None:
+            departures = _departures(panel, self.usual) / self.departure_scale
+            values = np.hstack([panel.values, departures])
+            panel = replace(panel, values=values, variables=[*panel.variables] * 2)
+        return SeriesBatches(panel, codes, device)
+
+    def with_departures(self, cases: Cases) -> "SeriesView":
+        """Where classes differ by little beside what they share, that little is learned slowly."""
+        panel = self.scaled(cases)
+        usual = resampled(panel, self.length).mean(axis=0)
+        scale = Scaler.fit(_departures(panel, usual).T).scale
+        return replace(self, usual=usual, departure_scale=scale)
 
     def review(self, cases: Cases, notes: Notes) -> None:
         if not self.z_score:
             self.scaler.warn_if_far_outside(medians(_series(cases, False).values.T), self.variables)
+
+
+def _departures(panel: Panel, usual: np.ndarray) -> np.ndarray:
+    steps = np.arange(len(panel.values)) - np.repeat(panel.offsets[:-1], panel.lengths)
+    return panel.values - usual.T[steps * usual.shape[1] // np.repeat(panel.lengths, panel.lengths)]
 
 
 def _features(cases: Cases) -> pd.DataFrame:

@@ -16,7 +16,8 @@ BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"
 def in_panels(draw: Callable[[Axes, Any], None], table: Any, ax: Axes | None) -> Figure:
     """Draw each panel or variable of the table, or on a given `ax` only the first."""
     by = next(
-        (name for name in ("panel", "variable") if name in getattr(table, "columns", ())), None
+        (name for name in ("panel", "variable", "part") if name in getattr(table, "columns", ())),
+        None,
     )
     parts = list(table.groupby(by, observed=True, sort=False))[:MAX_PANELS] if by else [("", table)]
     # Users' labels are text, even between dollar signs.
