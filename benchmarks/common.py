@@ -1,6 +1,7 @@
 """What the Python benchmarks share."""
 
 import os
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -46,3 +47,10 @@ def paired_interval(differences: Any, clusters: Any) -> str:
     return "{estimate:.3f} [{low:.3f}, {high:.3f}]".format(
         **score.with_interval(np.asarray(clusters))
     )
+
+
+def run_named(*parts: Callable[[], None]) -> None:
+    """Run the parts that the command line names, or else all."""
+    for part in parts:
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -3,13 +3,12 @@
 Name any of `jena`, `ett` and `fort` to run only those.
 """
 
-import sys
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import DATA, SEEDS, paired_interval, show, timed
+from common import DATA, SEEDS, paired_interval, run_named, show, timed
 
 import climatorch as ct
 
@@ -110,6 +109,4 @@ def fort() -> None:
 
 
 if __name__ == "__main__":
-    for run in (jena, ett, fort):
-        if run.__name__ in sys.argv or len(sys.argv) == 1:
-            run()
+    run_named(jena, ett, fort)

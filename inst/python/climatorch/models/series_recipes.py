@@ -1,6 +1,7 @@
 """The defaults of the series classifier: one rule for all data."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from climatorch.checks import as_list
@@ -16,6 +17,7 @@ MIN_CASES_TO_STOP_EARLY = 500
 ENSEMBLE_SIZE = 5
 LABEL_SMOOTHING = 0.05
 RECURRENT_STEPS = 32
+CROP = 0.1
 
 
 def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
@@ -39,7 +41,10 @@ def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
     else:
         view = SeriesView.fit(cases, z_score)
         net = net.with_defaults(**_net_defaults(view.length))
-        view = view if isinstance(net, Custom) else view.with_departures(cases)
+        if not isinstance(net, Custom):
+            # Cropping would move what a net without pooling knows by its position.
+            is_positional = getattr(net, "pool_to", None) == 0
+            view = replace(view.with_departures(cases), crop=0 if is_positional else CROP)
     stopping = {"stop_iter": 20} if len(cases) >= MIN_CASES_TO_STOP_EARLY else {}
     options = task.options.completed(**_tuned_training(len(cases), 1000), **stopping)
     held = task.validation_rows(options.setting("validation"))
@@ -54,7 +59,7 @@ def _net_defaults(length: int) -> dict[str, Any]:
 
 
 def _tuned_training(n_cases: int, n_steps: int) -> dict[str, Any]:
-    return tuned_training(n_cases, n_steps, steps_per_epoch=10, epochs=(10, 200))
+    return tuned_training(n_cases, n_steps, steps_per_epoch=10, epochs=(10, 120))
 
 
 def _fit_mlp_ensemble(task: ClassTask, view: FeatureView) -> ClassNets:

@@ -54,6 +54,7 @@ class SeriesView:
     length: int
     usual: np.ndarray | None = None
     departure_scale: np.ndarray | None = None
+    crop: float = 0
 
     @classmethod
     def fit(cls, cases: Cases, z_score: bool) -> "SeriesView":
@@ -75,7 +76,7 @@ class SeriesView:
             departures = _departures(panel, self.usual) / self.departure_scale
             values = np.hstack([panel.values, departures])
             panel = replace(panel, values=values, variables=[*panel.variables] * 2)
-        return SeriesBatches(panel, codes, device)
+        return SeriesBatches(panel, codes, device, self.crop)
 
     def with_departures(self, cases: Cases) -> "SeriesView":
         """Where classes differ by little beside what they share, that little is learned slowly."""

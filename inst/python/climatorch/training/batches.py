@@ -58,20 +58,30 @@ class ArrayBatches(LabelledBatches):
 
 
 class SeriesBatches(LabelledBatches):
-    """Series of any lengths, held end to end and padded one batch at a time."""
+    """Series of any lengths, held end to end and padded one batch at a time.
 
-    def __init__(self, panel: Panel, targets: np.ndarray | None, device: torch.device) -> None:
+    In training, up to the share `crop` of a batch's shortest series is cut from the ends.
+    """
+
+    def __init__(
+        self, panel: Panel, targets: np.ndarray | None, device: torch.device, crop: float = 0
+    ) -> None:
         super().__init__(len(panel), targets, device)
+        self._crop = crop
         self._values = torch.tensor(panel.values, dtype=torch.float32, device=device)
         self._starts, self._lengths = torch.tensor(panel.offsets[:-1]), torch.tensor(panel.lengths)
         self.shape = (len(panel.variables), int(panel.lengths.max()))
 
     def inputs(self, rows: Tensor, training: bool) -> Inputs:
-        shortest, longest = map(int, self._lengths[rows].aminmax())
-        starts = self._starts[rows].to(self.device, non_blocking=True)
+        starts, lengths = self._starts[rows], self._lengths[rows]
+        if training and self._crop:
+            cut = int(torch.randint(1 + int(self._crop * lengths.min()), ()))
+            starts, lengths = starts + torch.randint(cut + 1, ()), lengths - cut
+        shortest, longest = map(int, lengths.aminmax())
+        starts = starts.to(self.device, non_blocking=True)
         steps = starts[:, None] + torch.arange(longest, device=self.device)
         padded = self._values[steps.clamp_(max=len(self._values) - 1)].transpose(1, 2)
         if shortest == longest:
             return padded, None
-        lengths = self._lengths[rows].to(self.device, non_blocking=True)
+        lengths = lengths.to(self.device, non_blocking=True)
         return padded * step_mask(lengths, longest)[:, None], lengths
