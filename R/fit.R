@@ -101,7 +101,9 @@ print_scores <- function(scores) {
 }
 
 score_grid <- function(scores) {
-  digits <- function(x) formatC(x, digits = 3, format = "fg", flag = "#", width = 1)
+  digits <- function(x) {
+    sub("[.]$", "", formatC(x, digits = 3, format = "fg", flag = "#", width = 1))
+  }
   scores <- scores[scores$metric %in% unique(scores$metric)[1:3], ]
   cells <- sprintf("%s [%s, %s]", digits(scores$estimate), digits(scores$low), digits(scores$high))
   in_order <- function(x) factor(x, unique(x))

@@ -72,7 +72,7 @@ fit_forecaster <- function(
   selections <- rlang::enquos(target = target, future = future, static = static)
   roles <- lapply(selections, select_columns, data = input$data, call = call)
   roles$target <- roles$target %||% input$value
-  sent <- names(input$data)[vapply(input$data, function(x) is.numeric(x) || is.logical(x), NA)]
+  sent <- names(input$data)[vapply(input$data, may_hold_numbers, NA)]
   if (!missing(past)) {
     sent <- select_columns(input$data, rlang::enquo(past), call)
     roles$past <- as.list(setdiff(sent, unlist(c(roles, input[c("index", "key")]))))
@@ -100,6 +100,10 @@ fit_forecaster <- function(
     random_state = draw_seed()
   )
   new_forecaster(described, user_code(model), input$data)
+}
+
+may_hold_numbers <- function(x) {
+  is.numeric(x) || is.logical(x) || is.character(x)
 }
 
 new_forecaster <- function(described, code, data) {

@@ -102,6 +102,8 @@ net_gru <- recurrent_net("net_gru")
 #' @param class_weights `"balanced"`, or a numeric vector named by class.
 #' @param shuffle Whether each epoch takes the rows in a new order.
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or `"mps"`. Both the network and the data go there.
+#' @param checkpoint A folder in which training is saved as it goes. The same fit, after the same
+#'   [set.seed()], resumes from it.
 #' @return A list of class `climatorch_settings`.
 #' @examples
 #' train_options(optimizer = "sgd", learn_rate = 0.01, momentum = 0.9, epochs = 100)
@@ -118,7 +120,8 @@ train_options <- function(
   validation = NULL,
   class_weights = NULL,
   shuffle = NULL,
-  device = NULL
+  device = NULL,
+  checkpoint = NULL
 ) {
   if (is.numeric(class_weights)) {
     class_weights <- as.list(class_weights)

@@ -16,7 +16,8 @@ train_options(
   validation = NULL,
   class_weights = NULL,
   shuffle = NULL,
-  device = NULL
+  device = NULL,
+  checkpoint = NULL
 )
 }
 \arguments{
@@ -44,6 +45,9 @@ best weights.}
 \item{shuffle}{Whether each epoch takes the rows in a new order.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"mps"}. Both the network and the data go there.}
+
+\item{checkpoint}{A folder in which training is saved as it goes. The same fit, after the same
+\code{\link[=set.seed]{set.seed()}}, resumes from it.}
 }
 \value{
 A list of class \code{climatorch_settings}.

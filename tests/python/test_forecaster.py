@@ -221,3 +221,35 @@ def test_new_data_must_be_like_that_of_the_fit(fitted, weather):
         fitted.predict(weather.head(5))
     with pytest.warns(ct.ClimatorchWarning, match="Check the units"):
         fitted.predict(weather.assign(temp=weather.temp + 273.15))
+
+
+def test_a_column_that_only_counts_time_is_no_covariate_unless_named(weather):
+    counted = weather.assign(day=weather.time.dt.day)
+    model = forecaster().fit(counted)
+    assert (model.layout_.roles.past, model.notes_["where"].item()) == (["pressure"], "day")
+    assert forecaster(past="day").fit(counted).layout_.roles.past == ["day"]
+
+
+def test_a_covariate_with_text_among_its_numbers_is_not_passed_over(weather):
+    spoilt = weather.assign(pressure=weather.pressure.round(1).astype(str), code="007", note="dry")
+    spoilt.loc[5, "pressure"] = "T"
+    with pytest.raises(ct.InputError, match=r"'pressure' must hold numbers.*'T'"):
+        forecaster().fit(spoilt)
+    assert forecaster().fit(spoilt.drop(columns="pressure")).layout_.roles.past == []
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+        lambda frame: pytest.importorskip("polars").from_pandas(frame),
+        lambda frame: frame.set_index(["station", "time"]),
+        lambda frame: frame.assign(time=frame.time.dt.strftime("%d.%m.%Y %H:%M:%S")),
+        lambda frame: pd.concat([frame, frame.head(1)]),
+    ],
+)
+def test_other_forms_of_the_table_give_the_same_forecast(weather, convert):
+    expected = forecaster().fit(weather).predict(weather)
+    found = forecaster().fit(convert(weather)).predict(convert(weather))
+    np.testing.assert_array_equal(found[VALUES], expected[VALUES])
+    assert found.time.tolist() == expected.time.tolist()

@@ -96,3 +96,31 @@ def test_a_model_from_another_device_predicts_here(model, seasonal):
     np.testing.assert_allclose(
         moved.predict_proba(seasonal[0]), model.predict_proba(seasonal[0]), atol=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda entry: {"shape": [1, *entry["shape"]]},
+        lambda entry: {"shape": [2**40]},
+        lambda entry: {"shape": [2**37], "data_offsets": [0, 2**40]},
+        lambda entry: {"dtype": entry["dtype"].replace("F", "I")},
+    ],
+)
+def test_wrong_shapes_and_huge_sizes_in_the_header_are_refused(model, change):
+    data = model.to_bytes()
+    end = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:end])
+    entry = next(entry for entry in header.values() if entry.get("dtype") == "F32")
+    entry |= change(entry)
+    changed = json.dumps(header).encode()
+    with pytest.raises(ct.ModelFileError, match="damaged"):
+        from_bytes(len(changed).to_bytes(8, "little") + changed + data[end:], "It")
+
+
+@pytest.mark.parametrize(("width", "message"), [(5, "do not fit"), (10**12, "limit of")])
+def test_a_network_unlike_its_weights_never_predicts(model, seasonal, width, message):
+    wrong = from_bytes(model.to_bytes(), "It")
+    wrong.predictor_.nets[0].net = ct.net_mlp(width, 0)
+    with pytest.raises(ct.ModelFileError, match=message):
+        from_bytes(wrong.to_bytes(), "It").predict(seasonal[0])

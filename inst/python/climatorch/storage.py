@@ -101,7 +101,7 @@ def _open(data: bytes, source: str) -> tuple[dict[str, Any], dict[str, np.ndarra
         header_end = HEADER_LENGTH_BYTES + int.from_bytes(data[:HEADER_LENGTH_BYTES], "little")
         header = json.loads(data[HEADER_LENGTH_BYTES:header_end])
         return dict(json.loads(header["__metadata__"][DOCUMENT_KEY])), arrays
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise ModelFileError(
             f"{source} is not a climatorch model file, or is cut short or damaged ({error})."
         ) from error

@@ -1,5 +1,6 @@
 """The only module that R calls. Each call crosses once, with plain arrays and lists."""
 
+import gc
 import importlib
 import traceback
 import warnings
@@ -30,8 +31,14 @@ def call(name: str, arguments: dict[str, Any], progress: bool) -> dict[str, Any]
             result["value"] = to_r(target(**from_r(arguments or {})))
         except Exception as error:
             result["error"] = _describe(error)
+        except KeyboardInterrupt:
+            result["interrupted"] = True
         finally:
             show_progress(None)
+    if "interrupted" in result:
+        # reticulate keeps the last error, and its frames would keep the workers' locks alive.
+        gc.collect()
+        raise KeyboardInterrupt
     ours = [one for one in caught if issubclass(one.category, ClimatorchWarning)]
     for kind, is_note in (("notes", True), ("warnings", False)):
         texts = [str(one.message) for one in ours if issubclass(one.category, DataNote) == is_note]

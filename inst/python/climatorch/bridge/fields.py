@@ -29,7 +29,7 @@ def to_plain(field: Field) -> dict[str, Any]:
 def from_plain(plain: dict[str, Any]) -> Field:
     coords = {
         name: _plain_values(coord.iloc[:, 0]) if isinstance(coord, pd.DataFrame) else coord
-        for name, coord in plain["coords"].items()
+        for name, coord in (plain["coords"] or {}).items()
     }
     units = coords.pop("units", None)
     if plain["calendar"] != "standard":

@@ -159,9 +159,12 @@ class ForecastLayout:
 
 
 def fit_scales(
-    table: LongTable, roles: Roles, until: int, method: str, notes: Notes
+    table: LongTable, roles: Roles, until: int, method: str, unasked: list[Any], notes: Notes
 ) -> tuple[Roles, list[VariableScale], list[StaticCode]]:
-    """Fit on the rows before tick `until`, and drop the covariates that say nothing there."""
+    """Fit on the rows before tick `until`, and drop the covariates that say nothing there.
+
+    One that is `unasked` also goes if it only counts time: all its later values would be new.
+    """
     placed, names = table.placement(roles.index), series_names(table.ids)
     n_steps = np.maximum(0, -((placed.starts - until) // max(placed.axis.step, 1)))
     scales: dict[Any, VariableScale] = {}
@@ -181,7 +184,10 @@ def fit_scales(
             and scale
             and scale.pooled.high > scale.pooled.low
         )
-        if scale and (is_useful or name in roles.targets):
+        if is_useful and name in unasked and _only_rises(series):
+            reason = "dropped for only rising with time; name it in `past` to keep it"
+            notes.add(1, "covariate", reason, [name])
+        elif scale and (is_useful or name in roles.targets):
             scales[name] = scale
         else:
             dropped.append(name)
@@ -196,6 +202,11 @@ def fit_scales(
     ]
     kept = Roles(roles.index, roles.key, roles.targets, past, future, roles.static)
     return kept, list(scales.values()), statics
+
+
+def _only_rises(series: list[np.ndarray]) -> bool:
+    known = (one[~np.isnan(one)] for one in series)
+    return all(len(one) < 2 or (one[-1] > one[0] and (np.diff(one) >= 0).all()) for one in known)
 
 
 def fit_cycles(calendar: Any, axis: TimeAxis, training_ticks: int) -> list[str]:

@@ -17,6 +17,7 @@ SMALLEST_FILL_VALUE = 1e30
 READ_AS_MISSING = "read as missing (infinite, or a code such as -9999)"
 SHOWN_COLUMNS = 12
 ROWS_PER_BLOCK = 200_000
+ROWS_TO_JUDGE_TEXT = 1000
 
 
 def is_table(data: Any) -> bool:
@@ -79,12 +80,22 @@ def coded(values: pd.Series, sort: bool = False) -> tuple[np.ndarray, pd.Index]:
 
 
 def numeric_columns(frame: pd.DataFrame, excluding: Iterable[Hashable]) -> list[Any]:
+    """With those that hold mostly numbers as text, so that reading them names their fault."""
     taken = set(excluding)
     return [
         name
-        for name, dtype in frame.dtypes.items()
-        if name not in taken and types.is_numeric_dtype(dtype)
+        for name, values in frame.items()
+        if name not in taken and (types.is_numeric_dtype(values) or _holds_spoilt_numbers(values))
     ]
+
+
+def _holds_spoilt_numbers(values: pd.Series) -> bool:
+    """Text that is all digits is a code, such as a station's number."""
+    if types.is_datetime64_any_dtype(values):
+        return False
+    texts = values.iloc[:: 1 + len(values) // ROWS_TO_JUDGE_TEXT].dropna().astype(str)
+    is_number = texts.str.fullmatch(r"\s*-?\d+([.,]\d+)?\s*")
+    return len(texts) > 0 and is_number.mean() > 0.5 and not texts.str.isdigit().all()
 
 
 def numbers(values: pd.Series) -> np.ndarray:

@@ -24,8 +24,15 @@ MAX_KEPT_PREDICTIONS = 500_000
 # Forecasts whose leads overlap share their errors, so a block spans several horizons.
 HORIZONS_PER_BLOCK = 3
 MIN_BLOCK_STEPS = 10
+FEW_BLOCKS = 5
 # Is shown the scorer, a model's name, some origins and their error terms.
 Observer = Callable[["ForecastScorer", str, np.ndarray, np.ndarray], None]
+
+
+def origin_blocks(steps: np.ndarray, horizon: int) -> np.ndarray:
+    """A short test gets shorter blocks, down to one horizon, so that it has an interval at all."""
+    wanted = max(MIN_BLOCK_STEPS, HORIZONS_PER_BLOCK * horizon)
+    return time_blocks(steps, min(wanted, max(horizon, (np.ptp(steps) + 1) // FEW_BLOCKS)))
 
 
 class ForecastScorer:
@@ -44,8 +51,7 @@ class ForecastScorer:
         self.step = max(table.placement(model.index).axis.step, 1)
         self.levels = [*model.bounds(None), *scoring.PINBALL_LEVELS]
         n_origins = max(1, (last - starts[0]) // self.step + 2 - self.horizon)
-        block_steps = max(MIN_BLOCK_STEPS, HORIZONS_PER_BLOCK * self.horizon)
-        self.blocks = time_blocks(np.arange(n_origins), block_steps)
+        self.blocks = origin_blocks(np.arange(n_origins), self.horizon)
         n_values = n_origins * len(table.ids) * self.horizon * len(self.targets)
         self.share_scored = min(1, MAX_SCORED_VALUES / n_values)
         self.share_kept = min(1, MAX_KEPT_PREDICTIONS / n_values)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,9 @@ class Estimator(BaseEstimator):
                 name: storage.UserCode("features", name, function)
                 for name, function in functions.items()
             }
+        if self.training is not None:
+            # A file that is passed on must not name, or later write to, a folder of its author's.
+            parameters["training"] = replace(self.training, checkpoint=None)
         if not isinstance(self.random_state, int | float | None):
             parameters["random_state"] = self.seed_
         state = {"estimator": type(self).__name__, "parameters": parameters}

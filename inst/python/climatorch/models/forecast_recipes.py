@@ -1,6 +1,7 @@
 """The defaults of the forecaster: one rule for all data."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,8 @@ def _fit_auto(task: ForecastTask, loss: str, anchor: str, given: TrainOptions) -
     plain, rich = trials[0], trials[-1]
     needed = max(CLEAR_GAIN, NOISE_OF_ONE_HORIZON / math.sqrt(task.n_validation_horizons))
     best = rich if rich.validation_loss < (1 - needed) * plain.validation_loss else plain
-    nets = [best, *(task.fit_net(best.net, loss, best.options) for _ in range(N_NETS - 1))]
+    options = replace(best.options, checkpoint=given.checkpoint)
+    nets = [best, *(task.fit_net(best.net, loss, options) for _ in range(N_NETS - 1))]
     return ForecastNets(nets, loss)
 
 

@@ -313,7 +313,8 @@ class Forecaster(Estimator):
                 f"{window + 2 * horizon:,} steps, but the longest series has {longest:,}."
             )
         scaling = one_of(self.scaling, "scaling", SCALINGS)
-        roles, scales, statics = fit_scales(table, roles, start, scaling, notes)
+        unasked = roles.past if self.past is None else []
+        roles, scales, statics = fit_scales(table, roles, start, scaling, unasked, notes)
         cycles = fit_cycles(self.calendar, placed.axis, start - int(placed.starts.min()))
         history = flag(self.target_history, "target_history")
         if not (history or roles.past or roles.future or cycles):

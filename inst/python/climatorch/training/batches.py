@@ -1,5 +1,6 @@
 """What the loop trains on: anything that turns row numbers into tensors on the device."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -12,6 +13,9 @@ from climatorch.nets.base import step_mask
 
 Inputs = Sequence[Tensor | None]
 
+INPUT_VALUES_PER_INFERENCE = 500_000
+MAX_INFERENCE_ROWS = 4096
+
 
 class Batches(Protocol):
     """`rows` are on the CPU, so that choosing a batch never waits for the device."""
@@ -21,6 +25,12 @@ class Batches(Protocol):
     def __len__(self) -> int: ...
     def inputs(self, rows: Tensor, training: bool) -> Inputs: ...
     def targets(self, rows: Tensor) -> Tensor: ...
+
+
+def inference_rows(data: Batches) -> tuple[Tensor, ...]:
+    """All rows in order, in pieces of bounded size."""
+    size = min(MAX_INFERENCE_ROWS, max(1, INPUT_VALUES_PER_INFERENCE // math.prod(data.shape)))
+    return torch.arange(len(data)).split(size)
 
 
 class LabelledBatches:

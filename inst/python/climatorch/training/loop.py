@@ -4,22 +4,22 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from climatorch.errors import ClimatorchWarning, InputError, TrainingError
+from climatorch.errors import ClimatorchWarning, DataNote, InputError, TrainingError
 from climatorch.progress import progress_bar
-from climatorch.training.batches import Batches
-from climatorch.training.devices import limited_threads
+from climatorch.training.batches import Batches, inference_rows
+from climatorch.training.checkpoints import Checkpoint
+from climatorch.training.devices import generator_states, limited_threads, set_generator_states
 from climatorch.training.optimizers import SCHEDULES, Optimizer
 from climatorch.training.options import TrainOptions
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 
-INPUT_VALUES_PER_INFERENCE = 500_000
-MAX_INFERENCE_ROWS = 4096
 # Below this many multiplications in a step, threads cost more than they save.
 WORK_THAT_REPAYS_THREADS = 4_000_000
 
@@ -33,34 +33,40 @@ def train(
     bfloat16: bool = False,
 ) -> pd.DataFrame:
     """Train `module` in place, and return the loss history with the kept epoch marked."""
-    trainer = _Trainer(module, data, loss, options)
+    trainer, n_epochs = _Trainer(module, data, loss, options), options.setting("epochs")
     stop_iter = options.stop_iter if validation is not None else None
-    history: list[tuple[float, float]] = []
-    best_loss, best_epoch, best_weights = math.inf, 0, None
+    checkpoint = (
+        Checkpoint(options, module, [data, validation], loss) if options.checkpoint else None
+    )
+    if checkpoint and (saved := checkpoint.read()):
+        trainer.resume(saved)
+    history, diverged = trainer.history, False
+
+    def is_done() -> bool:
+        return len(history) == n_epochs or len(history) - trainer.best_epoch == stop_iter
+
     with (
         limited_threads(_useful_threads(module, data, options.setting("batch_size"))),
-        progress_bar(options.setting("epochs"), "Training", "epochs") as bar,
+        progress_bar(n_epochs - len(history), "Training", "epochs") as bar,
         torch.enable_grad(),
     ):
-        for epoch in range(1, options.setting("epochs") + 1):
+        while not is_done():
             losses = [trainer.run_epoch(bfloat16)]
             losses += [] if validation is None else [mean_loss(module, validation, loss)]
             if diverged := not all(map(math.isfinite, losses)) or not trainer.has_finite_weights():
+                _report_divergence(len(history) + 1, trainer.best_epoch, options)
                 break
-            history.append((losses[0], math.nan if validation is None else losses[1]))
-            if losses[-1] < best_loss:
-                best_loss, best_epoch, best_weights = losses[-1], epoch, _copy_weights(module)
+            trainer.record(losses)
+            if checkpoint and (is_done() or checkpoint.is_due()):
+                checkpoint.write(trainer.state())
             bar.set_postfix_str(f"loss {losses[-1]:.4f}", refresh=False)
             bar.update()
-            if stop_iter and epoch - best_epoch >= stop_iter:
-                break
-    if diverged:
-        _report_divergence(epoch, best_epoch, options)
-    if best_weights is not None and (stop_iter or diverged):
-        module.load_state_dict(best_weights)
-    table = pd.DataFrame(history, columns=["train_loss", "validation_loss"])
+    if keeps_best := stop_iter or diverged:
+        module.load_state_dict(trainer.best_weights)
+    table = pd.DataFrame(history).reindex(columns=[0, 1])
+    table.columns = pd.Index(["train_loss", "validation_loss"])
     table.insert(0, "epoch", range(1, len(table) + 1))
-    return table.assign(kept=table.epoch == (best_epoch if stop_iter or diverged else epoch))
+    return table.assign(kept=table.epoch == (trainer.best_epoch if keeps_best else len(table)))
 
 
 class _Trainer:
@@ -75,31 +81,56 @@ class _Trainer:
             options.setting("penalty"),
             options.setting("momentum"),
         )
+        self.device = parameters[0].device
         self.sizes = _batch_sizes(len(data), options.setting("batch_size"))
-        self.rates = self._rates()
+        self.history: list[list[float]] = []
+        self.best_epoch, self.best_weights = 0, _copy_weights(module)
 
-    def _rates(self) -> Iterator[float]:
-        n_steps = self.options.setting("epochs") * len(self.sizes)
-        schedule, peak = (
-            SCHEDULES[self.options.setting("schedule")],
-            self.options.setting("learn_rate"),
-        )
-        return (peak * schedule(step / n_steps) for step in range(n_steps))
+    def record(self, losses: list[float]) -> None:
+        """The last of an epoch's losses judges it."""
+        self.history.append(losses)
+        if not self.best_epoch or losses[-1] < self.history[self.best_epoch - 1][-1]:
+            self.best_epoch, self.best_weights = len(self.history), _copy_weights(self.module)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "history": self.history,
+            "best_epoch": self.best_epoch,
+            "tensors": [tensor.cpu().numpy() for tensor in self._tensors()],
+            "generators": [state.numpy() for state in generator_states(self.device)],
+        }
+
+    def resume(self, state: dict[str, Any]) -> None:
+        self.history, self.best_epoch = state["history"], state["best_epoch"]
+        for tensor, values in zip(self._tensors(), state["tensors"], strict=True):
+            tensor.copy_(torch.tensor(values))
+        set_generator_states(self.device, [torch.tensor(values) for values in state["generators"]])
+        warnings.warn(f"Training resumed after epoch {len(self.history)}.", DataNote, stacklevel=2)
+
+    def _tensors(self) -> list[Tensor]:
+        weights = [*self.module.state_dict().values(), *self.best_weights.values()]
+        return [*weights, *self.optimizer.means, *self.optimizer.squares, self.optimizer.n_steps]
+
+    def _rates(self) -> list[float]:
+        """For each step of the coming epoch."""
+        per_epoch, schedule = len(self.sizes), SCHEDULES[self.options.setting("schedule")]
+        done, n_steps = len(self.history) * per_epoch, self.options.setting("epochs") * per_epoch
+        peak = self.options.setting("learn_rate")
+        return [peak * schedule((done + step) / n_steps) for step in range(per_epoch)]
 
     def run_epoch(self, bfloat16: bool) -> float:
         """With `bfloat16`, the weights and the loss still stay in float32."""
-        device = self.optimizer.parameters[0].device
         self.module.train()
         order = (torch.randperm if self.options.shuffle else torch.arange)(len(self.data))
         losses = []
-        for rows in order.split(self.sizes):
+        for rows, rate in zip(order.split(self.sizes), self._rates(), strict=True):
             inputs = self.data.inputs(rows, training=True)
-            with torch.autocast(device.type, torch.bfloat16) if bfloat16 else nullcontext():
+            with torch.autocast(self.device.type, torch.bfloat16) if bfloat16 else nullcontext():
                 outputs = self.module(*inputs)
             batch_loss = self.loss(
                 outputs.float() if bfloat16 else outputs, self.data.targets(rows)
             )
-            self.optimizer.step(batch_loss, next(self.rates))
+            self.optimizer.step(batch_loss, rate)
             losses.append(batch_loss.detach())
         return _weighted_mean(losses, self.sizes)
 
@@ -144,8 +175,7 @@ def _report_divergence(epoch: int, best_epoch: int, options: TrainOptions) -> No
 def infer(module: nn.Module, data: Batches) -> Iterator[tuple[Tensor, Tensor]]:
     """Yield (rows, outputs) for all of `data`, in order and in bounded memory."""
     module.eval()
-    size = min(MAX_INFERENCE_ROWS, max(1, INPUT_VALUES_PER_INFERENCE // math.prod(data.shape)))
-    for rows in torch.arange(len(data)).split(size):
+    for rows in inference_rows(data):
         with torch.no_grad():
             outputs = module(*data.inputs(rows, training=False))
         yield rows, outputs

@@ -1,6 +1,7 @@
 """How a network is trained."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,12 @@ from climatorch.settings import Check, Settings
 from climatorch.storage import storable
 from climatorch.training.devices import device_name
 from climatorch.training.optimizers import OPTIMIZERS, SCHEDULES
+
+
+def _folder(value: Any, name: str) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"`{name}` must be the path of a folder, not {value!r}.")
+    return os.path.expanduser(value)
 
 
 def _class_weights(value: Any, name: str) -> Any:
@@ -49,6 +56,9 @@ class TrainOptions(Settings):
     shuffle : bool, optional
         Whether each epoch takes the rows in a new order.
     device : {"auto", "cpu", "cuda", "mps"}, optional
+    checkpoint : path, optional
+        A folder in which training is saved as it goes. The same fit, with the same
+        `random_state`, resumes from it.
     """
 
     optimizer: str | None = None
@@ -63,6 +73,7 @@ class TrainOptions(Settings):
     class_weights: str | Mapping[Any, float] | None = None
     shuffle: bool | None = None
     device: str | None = None
+    checkpoint: str | os.PathLike[str] | None = None
     checks: ClassVar[Mapping[str, Check]] = {
         "optimizer": partial(one_of, choices=OPTIMIZERS),
         "learn_rate": partial(number, low=1e-12),
@@ -76,6 +87,7 @@ class TrainOptions(Settings):
         "class_weights": _class_weights,
         "shuffle": flag,
         "device": device_name,
+        "checkpoint": _folder,
     }
 
     def completed(self, **tuned: Any) -> Self:

@@ -1,20 +1,23 @@
 """A trained network as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
-from climatorch.errors import ModelFileError, TrainingError
+from climatorch.errors import InputError, ModelFileError, TrainingError
 from climatorch.nets.base import Net, Shape
 from climatorch.storage import storable
 from climatorch.training.batches import Batches
 from climatorch.training.devices import own_random_state, resolve_device
 from climatorch.training.loop import Loss, infer, train
 from climatorch.training.options import TrainOptions
+
+MAX_WEIGHTS = 500_000_000
 
 
 @storable
@@ -49,12 +52,12 @@ class TrainedNet:
         device = resolve_device(options.setting("device"))
         net = net.completed(data.shape)
         with own_random_state(device, seed):
-            module = net.build(data.shape, n_outputs).to(device, torch.float32)
+            module = _build(net, data.shape, n_outputs, InputError).to(device)
             if start_from is not None:
                 _load_weights(module, start_from, net)
             history = train(module, data, validation, loss, options, bfloat16)
         weights = {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
-        return cls(net, data.shape, n_outputs, options, weights, history)
+        return cls(net, data.shape, n_outputs, replace(options, checkpoint=None), weights, history)
 
     @property
     def validation_loss(self) -> float:
@@ -64,7 +67,7 @@ class TrainedNet:
         if device not in self._modules:
             # Building draws first weights, which must not move the user's generator.
             with own_random_state(torch.device("cpu"), 0):
-                module = self.net.build(self.shape, self.n_outputs).float()
+                module = _build(self.net, self.shape, self.n_outputs, ModelFileError)
             _load_weights(module, self.weights, self.net)
             self._modules[device] = module.to(device)
         return self._modules[device]
@@ -77,6 +80,25 @@ class TrainedNet:
                 "range, or its `learn_rate` was too high."
             )
         return outputs
+
+
+def _build(net: Net, shape: Shape, n_outputs: int, error: type[Exception]) -> nn.Module:
+    """Weights are counted as they are declared, before their memory is touched."""
+    sizes: list[int] = []
+
+    def count(module: nn.Module, name: str, weights: torch.Tensor) -> None:
+        sizes.append(weights.numel())
+        if sum(sizes) > MAX_WEIGHTS:
+            raise error(f"{too_large} It needs at least {sum(sizes):,}.")
+
+    too_large = f"{net} on inputs of shape {shape} passes the limit of {MAX_WEIGHTS:,} weights."
+    with register_module_parameter_registration_hook(count):
+        try:
+            return net.build(shape, n_outputs).float()
+        except RuntimeError as failure:
+            if "allocate" in str(failure) or "overflow" in str(failure):
+                raise error(too_large) from failure
+            raise
 
 
 def _load_weights(module: nn.Module, weights: dict[str, np.ndarray], net: Net) -> None:

@@ -69,7 +69,7 @@ def name_axes(array: Field) -> Field:
     if not all(found.get(role) in array.coords for role in UNITS):
         raise InputError(
             f"'{array.name}' has no latitude and longitude: its dimensions are "
-            f"{quoted(array.dims)}. Name the coordinates 'lat' and 'lon'."
+            f"{quoted(array.dims)}. Give it coordinates named 'lat' and 'lon'."
         )
     coords = {role: array[name].variable for role, name in found.items()}
     dims = {coord.dims[0]: role for role, coord in coords.items() if coord.ndim == 1}

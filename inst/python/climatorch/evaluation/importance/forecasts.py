@@ -9,9 +9,8 @@ import numpy as np
 import torch
 
 from climatorch.data.notes import Notes
-from climatorch.data.time_splits import time_blocks
 from climatorch.data.timeline import ALWAYS, Timeline
-from climatorch.evaluation.forecast_scorer import HORIZONS_PER_BLOCK, MIN_BLOCK_STEPS
+from climatorch.evaluation.forecast_scorer import origin_blocks
 from climatorch.evaluation.importance.permutation import (
     Part,
     Problem,
@@ -50,7 +49,7 @@ def problem(model: Forecaster, X: Any, y: None, lead: Any, notes: Notes) -> Prob
 
     name = "scaled " * is_scaled + ("MSE" if power == 2 else "MAE")
     steps = timeline.ticks_at(origins[is_known]) // timeline.panel.step
-    blocks = time_blocks(steps, max(MIN_BLOCK_STEPS, HORIZONS_PER_BLOCK * horizon))
+    blocks = origin_blocks(steps, horizon)
     return Problem(inputs, len(origins), list(_parts(timeline, inputs)), losses, name, blocks)
 
 
