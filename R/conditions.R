@@ -10,6 +10,7 @@ abort_from_python <- function(error, call) {
   }
   kinds <- c(
     InputError = "input",
+    InputTypeError = "input",
     SetupError = "setup",
     TrainingError = "training",
     ModelFileError = "model_file",

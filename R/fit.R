@@ -42,7 +42,8 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #'
 #' @param x A fit.
 #' @param type `"history"`: the loss in each epoch. `"scores"`: each held-out score with its 95%
-#'   interval, for the model and its baselines. `"notes"`: what was dropped or filled. For a
+#'   interval, for the model and its baselines. `"notes"`: what was dropped or filled.
+#'   `"facts"`: the data, the split, the seed and the versions, as text. For a
 #'   classifier also `"per_class"`, `"confusion"` and `"reliability"`. For a
 #'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`. For a field model also `"gains"`
 #'   (over each baseline) and `"by_month"`.

@@ -137,6 +137,8 @@ forecaster_input <- function(fit, data, call) {
 #' @param level Another coverage for the interval.
 #' @param quantiles Probabilities, each of which adds a column `q_<p>`.
 #' @param threshold Values, each of which adds a column `prob_above_<threshold>`.
+#' @param distribution Keep each row's whole distribution, for
+#'   [as_fable()][as_fable.climatorch_forecast]. It takes 45 numbers for each row.
 #' @inheritParams predict.climatorch_classifier
 #' @return A tibble of the key, `variable`, `origin`, `lead`, `time`, `prediction`, `lower` and
 #'   `upper`, which [autoplot()][autoplot.climatorch_forecast] draws. A hindcast adds `actual`.
@@ -149,6 +151,7 @@ forecast.climatorch_forecaster <- function(
   level = NULL,
   quantiles = NULL,
   threshold = NULL,
+  distribution = TRUE,
   module = NULL
 ) {
   rlang::check_dots_empty()
@@ -160,7 +163,8 @@ forecast.climatorch_forecaster <- function(
     future = if (!is.null(future)) forecaster_input(object, future, rlang::current_env()),
     level = level,
     quantiles = quantiles,
-    threshold = threshold
+    threshold = threshold,
+    distribution = distribution
   )
 }
 
@@ -180,6 +184,7 @@ hindcast <- function(
   level = NULL,
   quantiles = NULL,
   threshold = NULL,
+  distribution = FALSE,
   module = NULL
 ) {
   call_forecaster(
@@ -191,7 +196,8 @@ hindcast <- function(
     stride = stride,
     level = level,
     quantiles = quantiles,
-    threshold = threshold
+    threshold = threshold,
+    distribution = distribution
   )
 }
 
@@ -205,7 +211,7 @@ augment.climatorch_forecaster <- function(x, ...) {
 call_forecaster <- function(.name, fit, data, module, ..., call = rlang::caller_env()) {
   data <- forecaster_input(fit, data, call)
   table <- call_python(.name, fit = fit_to_python(fit, module), data = data, ..., .call = call)
-  as_forecasts(restore_columns(table, fit, data), fit)
+  as_forecasts(with_distribution(restore_columns(table, fit, data)), fit)
 }
 
 as_forecasts <- function(table, fit) {

@@ -4,6 +4,7 @@ the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   reticulate::py_require(python_requirements("core"), python_version = ">=3.11")
+  register_with_parsnip()
 }
 
 python_file <- function(...) {

@@ -1,4 +1,7 @@
 library(testthat)
 library(climatorch)
 
-test_check("climatorch")
+# Without a prepared Python, reticulate would download one, which CRAN forbids.
+if (identical(Sys.getenv("NOT_CRAN"), "true") || nzchar(Sys.getenv("RETICULATE_PYTHON"))) {
+  test_check("climatorch")
+}

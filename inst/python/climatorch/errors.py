@@ -9,6 +9,10 @@ class InputError(ClimatorchError, ValueError):
     """The data or an argument cannot be used."""
 
 
+class InputTypeError(InputError, TypeError):
+    """A value's type cannot be used. scikit-learn expects a TypeError for that."""
+
+
 class SetupError(ClimatorchError, RuntimeError):
     """A library, program or device that the job needs is absent."""
 

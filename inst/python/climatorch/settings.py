@@ -18,7 +18,11 @@ class Settings:
 
     def __repr__(self) -> str:
         given = ", ".join(f"{name}={value!r}" for name, value in self.given().items())
-        return f"{type(self).__name__}({given})"
+        return f"{self.maker()}({given})"
+
+    def maker(self) -> str:
+        """The public function that makes these settings, in both languages."""
+        raise NotImplementedError
 
     def given(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -7,6 +7,7 @@ from climatorch import storage
 from climatorch.bridge.candidates import compare_candidates
 from climatorch.checks import as_list, is_number
 from climatorch.evaluation.evaluate import evaluate
+from climatorch.evaluation.facts import facts_of
 from climatorch.evaluation.importance import input_importance
 from climatorch.evaluation.result import tables_of
 from climatorch.models import loading
@@ -20,7 +21,7 @@ def describe(model: Any) -> dict[str, Any]:
     return {
         "estimator": type(model).__name__,
         "model": model.to_bytes(),
-        "tables": tables_of(model),
+        "tables": tables_of(model) | {"facts": facts_of(model)},
         "columns": model.input_columns(),
         "key": as_list(getattr(model, "key", None)),
         "index": getattr(model, "index", None),

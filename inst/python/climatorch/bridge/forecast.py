@@ -1,14 +1,17 @@
 """The forecaster for R."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from climatorch.bridge import fits
+from climatorch.checks import as_list, flag
 from climatorch.evaluation import forecasting
 from climatorch.evaluation.forecast_view import forecast_view
 from climatorch.models.forecaster import Forecaster
+from climatorch.models.intervals import LEVELS
 
 
 def fit(data: Any, test: Any, **parameters: Any) -> dict[str, Any]:
@@ -16,11 +19,28 @@ def fit(data: Any, test: Any, **parameters: Any) -> dict[str, Any]:
 
 
 def predict(fit: dict[str, Any], data: Any, **options: Any) -> pd.DataFrame:
-    return fits.opened(fit).predict(data, **options)
+    return _with_distribution(fits.opened(fit).predict, data, **options)
 
 
 def hindcast(fit: dict[str, Any], data: Any, **options: Any) -> pd.DataFrame:
-    return fits.opened(fit).hindcast(data, **options)
+    return _with_distribution(fits.opened(fit).hindcast, data, **options)
+
+
+def _with_distribution(
+    forecast: Callable[..., pd.DataFrame],
+    data: Any,
+    distribution: Any,
+    quantiles: Any = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """Add a column `.quantile_<p>` for each calibrated level, apart from the user's `q_<p>`."""
+    if not flag(distribution, "distribution"):
+        return forecast(data, quantiles=quantiles, **options)
+    table = forecast(data, quantiles=[*as_list(quantiles), *LEVELS], **options)
+    names = {f"q_{p:g}": f".quantile_{p:g}" for p in LEVELS}
+    unasked = set(names) - {f"q_{p:g}" for p in as_list(quantiles)}
+    grid = table[list(names)].rename(columns=names)
+    return pd.concat([table.drop(columns=list(unasked)), grid], axis=1)
 
 
 def continue_training(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_array
 
 from climatorch.checks import quoted
 from climatorch.data.notes import Notes
@@ -15,7 +16,7 @@ from climatorch.data.tables import (
     numbers,
     require_columns,
 )
-from climatorch.errors import InputError
+from climatorch.errors import InputError, InputTypeError
 
 
 def read_feature_table(
@@ -29,6 +30,16 @@ def read_feature_table(
     blanked = np.array([blank_missing_codes(row) for row in values])
     notes.add(blanked.sum(), "value", READ_AS_MISSING, pd.Index(names)[blanked > 0])
     return pd.DataFrame(values.T, index=row_ids(frame, key), columns=names)
+
+
+def frame_from_array(data: Any) -> pd.DataFrame:
+    """Features without names, of shape (cases, features)."""
+    try:
+        return pd.DataFrame(check_array(data, dtype=float, ensure_all_finite=False))
+    except TypeError as error:
+        raise InputTypeError(str(error)) from error
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
 def row_ids(frame: pd.DataFrame, key: Hashable) -> pd.Index:

@@ -16,7 +16,7 @@ from climatorch.data.tables import (
     numbers,
 )
 from climatorch.data.time_axis import TimeAxis
-from climatorch.errors import InputError
+from climatorch.errors import InputError, InputTypeError
 
 
 @dataclass(frozen=True)
@@ -126,12 +126,13 @@ def array_ids(data: Any) -> pd.Index:
 
 
 def _cases(data: Any) -> Any:
+    # First, because a sparse matrix may also be a mapping.
+    if sparse.issparse(data):
+        raise InputError("Sparse input is not supported. Convert it with `.toarray()`.")
     if isinstance(data, pd.DataFrame):
         return np.column_stack([numbers(values) for _, values in data.items()])
     if _is_named(data):
         data = [values for _, values in data.items()]
-    if sparse.issparse(data):
-        raise InputError("Sparse input is not supported. Convert it with `.toarray()`.")
     cases = data if isinstance(data, list | tuple) else np.asanyarray(data)
     if isinstance(cases, np.ndarray) and cases.ndim == 0:
         raise InputError(
@@ -158,6 +159,11 @@ def _time_by_channel(case: Any, position: int) -> np.ndarray:
         raise InputError("Complex data not supported: series must hold real numbers.")
     if values.dtype.kind not in "biuf":
         cells = pd.Series(values.ravel(), name=f"series {position}")
+        if not (is_scalar := cells.map(pd.api.types.is_scalar)).all():
+            raise InputTypeError(
+                f"Series {position} holds a {type(cells[~is_scalar].iloc[0]).__name__}, but each "
+                "value of the argument must be a string or a real number."
+            )
         values = numbers(cells).reshape(values.shape)
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan)

@@ -96,7 +96,8 @@ def _tables(
         predictions.insert(1, "fold", np.repeat(np.arange(len(parts)) + 1, np.sum(parts, axis=1)))
     scores = class_scores.score_table(truth, probabilities, clusters)
     counts = class_scores.confusion_counts(truth, own)
-    summary = _headline(scores, truth, probabilities, clusters) | {"n_test": len(rows)} | facts
+    sizes = {"n_test": len(rows), "n_test_groups": len(np.unique(clusters))}
+    summary = _headline(scores, truth, probabilities, clusters) | sizes | facts
     return {
         "summary": pd.DataFrame([summary]),
         "scores": scores,

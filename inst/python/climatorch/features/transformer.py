@@ -19,8 +19,13 @@ from climatorch.features.sets import DEFAULT_SETS
 class FeatureExtractor(TransformerMixin, BaseEstimator):
     """Turn series into a table of features, inside a scikit-learn pipeline.
 
-    The parameters are those of `extract_features`. Fitting learns nothing from the values: it
-    fixes the period, the columns and the libraries' versions.
+    Fitting learns nothing from the values: it fixes the period, the columns and the libraries'
+    versions.
+
+    Parameters
+    ----------
+    sets, z_score, period, features, engine, value, key, index, n_jobs
+        As in `extract_features`.
 
     Attributes
     ----------
@@ -54,6 +59,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fix the columns. `X` is as in `extract_features`, and `y` is ignored."""
         panel, _ = read_series(X, self.value, self.key, self.index, Notes())
         self.layout_ = SeriesLayout.of(panel)
         self.n_features_in_ = int(panel.lengths.max())
@@ -77,6 +83,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         return table
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names `<set>_<name>` of the columns that `transform` gives."""
         check_is_fitted(self)
         return np.array(self.columns_, dtype=object)
 

@@ -15,6 +15,7 @@ from climatorch.checks import whole_number
 from climatorch.nets.custom import Custom
 from climatorch.training.devices import prediction_device, resolve_device
 from climatorch.training.options import TrainOptions, as_options
+from climatorch.version import library_versions
 
 SEED_LIMIT = 2**31
 
@@ -90,7 +91,7 @@ class Estimator(BaseEstimator):
         for name in self._learned():
             delattr(self, name)
         self.seed_, self.device_ = resolve_seed(self.random_state), str(device)
-        self.evaluation_ = {}
+        self.versions_, self.evaluation_ = library_versions(), {}
         return np.random.default_rng(self.seed_), device
 
     def _training_device(self) -> torch.device:

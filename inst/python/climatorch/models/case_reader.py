@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from climatorch.data.cases import Cases
-from climatorch.data.feature_table import read_feature_table
+from climatorch.data.feature_table import frame_from_array, read_feature_table
 from climatorch.data.notes import Notes
 from climatorch.data.panel import Panel
 from climatorch.data.series import SeriesLayout, fill_gaps
@@ -58,9 +57,14 @@ class TableReader:
         return Cases(table.index, features=table)
 
     def _name_columns(self, data: Any) -> pd.DataFrame:
-        if np.ndim(data) != 2 or np.shape(data)[1] != len(self.columns):
+        try:
+            frame = frame_from_array(data)
+        except InputError as error:
+            raise InputError(f"The model was fitted on a table of features. {error}") from error
+        if frame.shape[1] != len(self.columns):
             raise InputError(
-                f"The model was fitted on a table of {len(self.columns)} features, but the new "
-                f"data has shape {np.shape(data)}. Compute the same features first."
+                f"X has {frame.shape[1]} features, but it is expecting {len(self.columns)} "
+                "features as input: the model was fitted on a table. "
+                "Compute the same features first."
             )
-        return pd.DataFrame(data, columns=self.columns)
+        return frame.set_axis(self.columns, axis=1)

@@ -28,7 +28,8 @@ class CaseClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : the cases
+        X : array, list, data frame or folder
+            The cases, in any form that the class describes.
         y : array-like of shape (cases,), Series indexed by id, or column name
         groups : like `y`, optional
             Cases of one group stay on one side of any validation split.

@@ -266,7 +266,15 @@ class FieldClassifier(FieldModel):
 class FieldRegressor(FieldModel):
     """Predicts a number, such as an index, for each lead from a gridded field.
 
-    The parameters are those of `FieldClassifier`.
+    Parameters
+    ----------
+    leads, window, model, training, random_state
+        As in `FieldClassifier`.
+
+    Attributes
+    ----------
+    leads_ : tuple of int
+    notes_, history_ : DataFrame
     """
 
     gives_classes = False

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from climatorch.checks import as_list, flag, one_of
 from climatorch.data.cases import Cases, per_case
-from climatorch.data.feature_table import row_ids
+from climatorch.data.feature_table import frame_from_array, row_ids
 from climatorch.data.long_table import LongTable
 from climatorch.data.notes import Notes
 from climatorch.data.panel import array_ids
@@ -131,7 +131,7 @@ class SeriesClassifier(CaseClassifier):
         return is_table(X) and self.index is None and all(isinstance(c, str) for c in as_frame(X))
 
     def _table_reader(self, X: Any, reserved: list[Hashable]) -> TableReader:
-        frame = as_frame(X if is_table(X) else pd.DataFrame(X))
+        frame = as_frame(X) if is_table(X) else frame_from_array(X)
         names = as_list(self.value) or [c for c in frame if c not in (self.key, *reserved)]
         return TableReader(names, Provenance.of(frame))
 
@@ -194,5 +194,5 @@ class SeriesClassifier(CaseClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = self.input_type != "features"
         return tags

@@ -28,6 +28,9 @@ class Net(Settings):
 
     input_ranks: ClassVar[tuple[int, ...]] = (1, 2, 3)
 
+    def maker(self) -> str:
+        return f"net_{type(self).__name__.lower()}"
+
     def completed(self, shape: Shape) -> Self:
         """Fill in every setting, so that a saved model never depends on a release's defaults."""
         if len(shape) not in self.input_ranks:

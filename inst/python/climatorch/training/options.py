@@ -78,6 +78,9 @@ class TrainOptions(Settings):
         "device": device_name,
     }
 
+    def maker(self) -> str:
+        return "train_options"
+
     def completed(self, **tuned: Any) -> Self:
         """Fill in what the user left out from a job's `tuned` defaults."""
         if self.optimizer is not None:
