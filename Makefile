@@ -12,7 +12,7 @@ export R_LIBS_USER := $(ENV)/lib/R/library
 RSCRIPT := $(ENV)/bin/Rscript
 PYTHON := $(ENV)/bin/python
 
-.PHONY: setup install demo test lint test-python test-r document
+.PHONY: setup install demo test lint test-python test-r document vignettes site check check-install
 
 setup: $(READY)
 
@@ -33,6 +33,8 @@ lint: install
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+	$(ENV)/bin/lint-imports --no-cache
+	$(ENV)/bin/actionlint
 	$(RSCRIPT) -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
 test-python: $(READY)
@@ -43,3 +45,20 @@ test-r: install
 
 document: $(READY)
 	$(RSCRIPT) -e 'roxygen2::roxygenise()'
+
+# ONLY="enso land-cover" knits just those.
+vignettes: install
+	$(RSCRIPT) tools/knit_vignettes.R $(ONLY)
+
+site: install
+	$(RSCRIPT) -e 'pkgdown::build_site(install = FALSE, new_process = FALSE, preview = FALSE)'
+
+# theft is on CRAN only, so the suggested packages are not forced. The manual would need LaTeX.
+check: $(READY)
+	mkdir -p output
+	cd output && R CMD build .. && _R_CHECK_FORCE_SUGGESTS_=false NOT_CRAN=false \
+		R CMD check --as-cran --no-manual climatorch_*.tar.gz
+
+# Installs torch anew. BASE_PYTHON names another interpreter to try.
+check-install: $(READY)
+	$(PYTHON) tools/check_install.py $(BASE_PYTHON)

@@ -1,0 +1,62 @@
+destination: output/site
+
+template:
+  bootstrap: 5
+
+reference:
+  - title: Classify series
+    desc: From labelled series, or their features, to a class for each.
+    contents:
+      - fit_classifier
+      - predict.climatorch_classifier
+      - extract_features
+      - list_features
+      - spatial_blocks
+  - title: Forecast
+    desc: From one or many series, with covariates, to a value and an interval for each lead.
+    contents:
+      - fit_forecaster
+      - forecast.climatorch_forecaster
+      - backtest
+      - autoplot.climatorch_forecast
+      - find_periods
+      - prepare
+      - read_bom
+  - title: Predict from fields
+    desc: From gridded NetCDF to a class or an index for each lead.
+    contents:
+      - fit_field_model
+      - predict.climatorch_field_model
+      - autoplot.climatorch_field_model
+      - read_field
+      - as_field
+      - anomalies
+      - box_mean
+      - enso_phase
+      - autoplot.climatorch_field
+  - title: Classify images
+    desc: From folders or arrays, with any number of bands, to a class for each image.
+    contents:
+      - fit_image_classifier
+      - net_resnet18
+      - plot_images
+  - title: Networks and training
+    contents:
+      - nets
+      - train_options
+  - title: Results of any fit
+    contents:
+      - tidy.climatorch_fit
+      - autoplot.climatorch_fit
+      - compare_models
+      - input_importance
+      - write_report
+      - write_fit
+  - title: With tidymodels and fabletools
+    contents:
+      - climatorch_mlp
+      - as_fable.climatorch_forecast
+  - title: Set-up and example data
+    contents:
+      - check_setup
+      - has_keyword("datasets")
