@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import warnings
 from importlib.resources import files
 from unittest import TestCase
 
@@ -12,6 +13,7 @@ from sklearn.base import clone
 import climatorch as ct
 
 matplotlib.use("agg")
+warnings.simplefilter("ignore", ct.DataNote)
 assert files("climatorch").joinpath("py.typed").is_file()
 assert not any(map(importlib.util.find_spec, ("xarray", "timm", "tsfresh"))), "an extra is present"
 assert all(getattr(ct, name) for name in ct.__all__)

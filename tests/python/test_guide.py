@@ -1,0 +1,48 @@
+"""The examples of the Python guide and of the contributors' page."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pytest
+from helpers import forecaster, make_weather, quick
+
+import climatorch as ct
+from climatorch.checks import whole_number
+from climatorch.features.sets import LIBRARY_SETS, LibrarySet
+from climatorch.nets import NETS, base, mlp
+
+
+def examples(page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_python_guide_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(examples("python.md")), names)
+    assert names["search"].best_score_ > 0.5
+    assert len(names["ahead"]) == 3 * 6
+
+
+def test_a_net_is_one_class_and_one_entry(seasonal, monkeypatch):
+    names = vars(base) | vars(mlp) | {"whole_number": whole_number}
+    exec(examples("architecture.md")[0], names)
+    monkeypatch.setitem(NETS, "motifs", names["Motifs"])
+    assert quick("motifs", epochs=30).fit(*seasonal).score(*seasonal) > 0.9
+    assert forecaster("motifs").fit(make_weather()).predict(make_weather()).prediction.notna().all()
+
+
+def test_a_feature_set_is_one_module_and_one_entry(monkeypatch):
+    module = ModuleType("climatorch.features.wetness")
+    module.np = np
+    exec(examples("architecture.md")[1], vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(LIBRARY_SETS, "wetness", LibrarySet("wetness", "numpy"))
+    table = ct.extract_features([np.tile([0, 0, 0, 7], 10)], sets="wetness")
+    assert table.iloc[0].to_dict() == pytest.approx(
+        {"wetness_dry_share": 0.75, "wetness_wettest": 7}
+    )
