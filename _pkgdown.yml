@@ -3,6 +3,10 @@ destination: output/site
 template:
   bootstrap: 5
 
+# The sidebar would look the package up on CRAN.
+home:
+  sidebar: false
+
 reference:
   - title: Classify series
     desc: From labelled series, or their features, to a class for each.

@@ -1,8 +1,8 @@
 #' Turn forecasts into a fable
 #'
 #' The distribution is the calibrated one, so fabletools' `hilo()` gives the fit's own intervals at
-#' any level up to 99.5%, and `accuracy()` scores it. fabletools takes the distribution's mean as the
-#' point forecast. That differs from `prediction` where the errors are skewed, and both are kept.
+#' any level up to 99.5%, and `accuracy()` scores it. fabletools takes the distribution's mean as
+#' the point forecast. That differs from `prediction` where errors are skewed, and both are kept.
 #'
 #' @param x The result of [forecast()][forecast.climatorch_forecaster], or of [hindcast()] with
 #'   `distribution = TRUE`, or some of its rows.

@@ -38,7 +38,9 @@ shared_file <- function(...) {
 }
 
 run_python <- function(...) {
-  output <- system2(reticulate::py_exe(), c("-W", "ignore", "-c", shQuote(paste(..., sep = "\n"))))
+  # A file, because Windows cannot pass several lines as one argument.
+  script <- withr::local_tempfile(lines = c(...), fileext = ".py")
+  output <- system2(reticulate::py_exe(), c("-W", "ignore", shQuote(script)))
   testthat::expect_equal(output, 0)
 }
 

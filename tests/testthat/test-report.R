@@ -3,8 +3,8 @@ skip_if_not(rmarkdown::pandoc_available("2.0"))
 
 report_of <- function(fit, ...) {
   path <- file.path(withr::local_tempdir(), "new folder", "report.html")
-  quietly(write_report(fit, path, ...))
-  expect_equal(list.files(dirname(path)), "report.html")
+  suppressMessages(write_report(fit, path, ...))
+  testthat::expect_equal(list.files(dirname(path)), "report.html")
   paste(readLines(path, encoding = "UTF-8"), collapse = "\n")
 }
 
@@ -31,6 +31,14 @@ test_that("a classifier's report stands alone, and keeps the user's text as text
     expect_match(page, as.character(fact), fixed = TRUE)
   }
   expect_gt(n_plots(page), 4)
+})
+
+test_that("the template knits from a model file", {
+  withr::local_dir(withr::local_tempdir())
+  write_fit(quick_fit(rain_features(), test = 0), "fit.model")
+  rmarkdown::draft("mine.Rmd", "report", "climatorch", edit = FALSE)
+  page <- rmarkdown::render("mine.Rmd", envir = new.env(), quiet = TRUE)
+  expect_true(any(grepl("24 features", readLines(page), fixed = TRUE)))
 })
 
 test_that("a forecaster and a field model report their test periods and baselines", {
