@@ -53,10 +53,12 @@ vignettes: install
 site: install
 	$(RSCRIPT) -e 'pkgdown::build_site(install = FALSE, new_process = FALSE, preview = FALSE)'
 
+# Built from a copy, because R CMD build would itself copy .conda/.
 # theft is on CRAN only, so the suggested packages are not forced. The manual would need LaTeX.
 check: $(READY)
-	mkdir -p output
-	cd output && R CMD build .. && _R_CHECK_FORCE_SUGGESTS_=false NOT_CRAN=false \
+	rm -rf output/check && mkdir -p output/check/source
+	git ls-files | tar -cf - -T - | tar -xf - -C output/check/source
+	cd output/check && R CMD build source && _R_CHECK_FORCE_SUGGESTS_=false NOT_CRAN=false \
 		R CMD check --as-cran --no-manual climatorch_*.tar.gz
 
 # Installs torch anew. BASE_PYTHON names another interpreter to try.

@@ -1,6 +1,6 @@
 """Run the main job outside the checkout, after each way of installing: `make check-install`.
 
-Usage: check_install.py [BASE_PYTHON]. The git routes install the last commit.
+Usage: check_install.py [BASE_PYTHON]. Every route installs the last commit.
 """
 
 import contextlib
@@ -37,7 +37,7 @@ def new_python(base: str) -> Path:
 
 def check_python_routes(python: Path) -> None:
     announce("A wheel, with only the core requirements")
-    run(sys.executable, "-m", "build", "--outdir", "dist", "--quiet", ROOT)
+    run(sys.executable, "-m", "build", "--outdir", "dist", "--quiet", "source")
     pip(python, "install", *Path("dist").glob("*.whl"))
     run(python, ROOT / "tools" / "core_jobs.py")
     announce("pip, from a git URL")
@@ -79,7 +79,7 @@ def run_read_only(python: Path, library: Path) -> None:
 
 def check_r_routes(python: Path) -> None:
     announce("An R tarball")
-    run("R", "CMD", "build", ROOT)
+    run("R", "CMD", "build", "source")
     library = new_library("from tarball")
     run("R", "CMD", "INSTALL", "-l", library, *Path().glob("climatorch_*.tar.gz"))
     untouched = shutil.copytree(library, Path("read-only").absolute())
@@ -96,6 +96,8 @@ def check_r_routes(python: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        # R CMD build copies its whole folder, which in the checkout includes .conda/.
+        run("git", "clone", "--quiet", ROOT, "source")
         core_python = new_python(sys.argv[1] if len(sys.argv) > 1 else sys.executable)
         check_python_routes(core_python)
         check_r_routes(core_python)

@@ -21,11 +21,12 @@ BRISK = ct.train_options(epochs=20, learn_rate=0.05)
     ("estimator", "n_expected"),
     [
         (ct.FeatureExtractor("catch24"), 44),
+        (ct.SeriesClassifier(random_state=0), 53),
         (quick(ct.net_mlp(16), training=BRISK), 53),
         (quick(ct.net_gru(8), training=BRISK, sets="auto"), 53),
         (quick("linear", training=BRISK, input_type="features"), 53),
     ],
-    ids=["extractor", "on features", "on raw series", "on a table"],
+    ids=["extractor", "auto", "on features", "on raw series", "on a table"],
 )
 def test_the_estimator_checks_pass(estimator, n_expected):
     results = check_estimator(estimator)
