@@ -15,6 +15,7 @@
   level = NULL,
   quantiles = NULL,
   threshold = NULL,
+  distribution = TRUE,
   module = NULL
 )
 
@@ -28,6 +29,7 @@ hindcast(
   level = NULL,
   quantiles = NULL,
   threshold = NULL,
+  distribution = FALSE,
   module = NULL
 )
 
@@ -48,6 +50,9 @@ known in advance, for every step of the horizon.}
 \item{quantiles}{Probabilities, each of which adds a column \verb{q_<p>}.}
 
 \item{threshold}{Values, each of which adds a column \verb{prob_above_<threshold>}.}
+
+\item{distribution}{Keep each row's whole distribution, for
+\link[=as_fable.climatorch_forecast]{as_fable()}. It takes 45 numbers for each row.}
 
 \item{module}{Your own torch module, for a fit that had one and went through \code{\link[=saveRDS]{saveRDS()}}.}
 

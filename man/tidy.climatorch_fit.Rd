@@ -13,7 +13,8 @@
 \item{x}{A fit.}
 
 \item{type}{\code{"history"}: the loss in each epoch. \code{"scores"}: each held-out score with its 95\%
-interval, for the model and its baselines. \code{"notes"}: what was dropped or filled. For a
+interval, for the model and its baselines. \code{"notes"}: what was dropped or filled.
+\code{"facts"}: the data, the split, the seed and the versions, as text. For a
 classifier also \code{"per_class"}, \code{"confusion"} and \code{"reliability"}. For a
 forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}. For a field model also \code{"gains"}
 (over each baseline) and \code{"by_month"}.}
