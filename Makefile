@@ -18,7 +18,7 @@ setup: $(READY)
 
 $(READY): tools/conda-packages.txt pyproject.toml $(wildcard inst/python/requirements/*.txt)
 	python3 tools/create_env.py tools/conda-packages.txt .conda
-	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dev,fields,images,theft,tsfresh]"
+	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dask,dev,fields,images,theft,tsfresh]"
 	touch $@
 
 install: $(READY)

@@ -11,6 +11,7 @@
 #' @param using [fit_classifier()], [fit_forecaster()], [fit_field_model()] or
 #'   [fit_image_classifier()]. By default the one that suits the data: a forecaster where a `target`
 #'   or `window` is named for a table.
+#' @inheritParams extract_features
 #' @return A tibble, which `autoplot()` draws. For each `part` and `model` it has the score with its
 #'   95% interval, the `difference` from the chosen model with a paired interval, and a `verdict`:
 #'   `"chosen"`, `"better"`, `"tie"` or `"worse"`. `best_fit()` returns the chosen model's fit.
@@ -24,11 +25,12 @@
 #' autoplot(comparison)
 #' best_fit(comparison)
 #' @export
-compare_models <- function(..., models, folds = NULL, using = NULL) {
+compare_models <- function(..., models, folds = NULL, using = NULL, cluster = NULL) {
   rlang::check_required(models)
   fit_model <- using %||% suitable_fit(..1, ...names())
   changes <- candidate_changes(models, rlang::current_env())
-  request <- list(candidates = changes, options = compact(list(folds = folds)))
+  options <- compact(list(folds = folds, cluster = dask_cluster(cluster)))
+  request <- list(candidates = changes, options = options)
   call <- rlang::current_call()
   fit <- rlang::try_fetch(fit_model(..., model = request), climatorch_error = function(error) {
     error$call <- call

@@ -23,6 +23,9 @@
 #' @param keep <[`tidy-select`][tidyr::tidyr_tidy_select]> Columns with one value for each series,
 #'   such as a state or coordinates, to carry along for `fit_classifier(group = )`.
 #' @param n_jobs Worker processes. By default all cores, once the job is large enough to repay them.
+#' @param cluster The address of a Dask scheduler, such as `"tcp://host:8786"`, or a Dask client
+#'   from reticulate. Its workers do the work, with the same results. They need the Python package,
+#'   in this version. Functions written in R never run there.
 #' @return `extract_features()` returns theft's long `feature_calculations` data frame: `id`,
 #'   `group` (the label, if any), `feature_set`, `names` and `values`. With several variables,
 #'   `names` starts with the variable. `widen_features()` returns a tibble with one row for each
@@ -47,7 +50,8 @@ extract_features <- function(
   features = NULL,
   engine = "python",
   keep = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  cluster = NULL
 ) {
   call <- rlang::current_env()
   kept <- if (is.data.frame(data)) select_columns(plain_table(data), rlang::enquo(keep), call)
@@ -71,7 +75,8 @@ extract_features <- function(
     period = period,
     features = features,
     engine = engine,
-    n_jobs = n_jobs
+    n_jobs = n_jobs,
+    cluster = dask_cluster(cluster)
   )
   long_features(result, input$prototypes)
 }

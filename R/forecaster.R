@@ -229,11 +229,29 @@ as_forecasts <- function(table, fit) {
 #'   learning rate.
 #' @inheritParams fit_forecaster
 #' @inheritParams predict.climatorch_classifier
+#' @inheritParams extract_features
 #' @return A fit. That of a backtest holds the last model used, and the results of all periods:
 #'   see `tidy(x, "by_fold")`.
 #' @export
-backtest <- function(fit, data, start = NULL, folds = NULL, refit = TRUE, module = NULL) {
-  refitted("forecast.backtest", fit, data, module, start = start, folds = folds, refit = refit)
+backtest <- function(
+  fit,
+  data,
+  start = NULL,
+  folds = NULL,
+  refit = TRUE,
+  module = NULL,
+  cluster = NULL
+) {
+  refitted(
+    "forecast.backtest",
+    fit,
+    data,
+    module,
+    start = start,
+    folds = folds,
+    refit = refit,
+    cluster = dask_cluster(cluster)
+  )
 }
 
 #' @rdname backtest

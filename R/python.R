@@ -21,6 +21,13 @@ require_extra <- function(extra) {
   }
 }
 
+dask_cluster <- function(cluster) {
+  if (!is.null(cluster)) {
+    require_extra("dask")
+  }
+  cluster
+}
+
 python_bridge <- function(call) {
   the$bridge <- the$bridge %||%
     tryCatch(

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from climatorch.checks import as_list
+from climatorch.cluster import on_cluster
 from climatorch.data.cases import per_case
 from climatorch.data.notes import reported_notes
 from climatorch.data.series import read_series
@@ -25,9 +26,10 @@ def extract(
     period: Any = None,
     features: Any = None,
     n_jobs: Any = None,
+    cluster: Any = None,
 ) -> dict[str, Any]:
     """`constants` are the label and other values that each series has one of."""
-    with reported_notes() as notes:
+    with reported_notes() as notes, on_cluster(cluster):
         given = dict(constants or {})
         reserved = [name for name in given.values() if isinstance(name, str)]
         panel, table = read_series(data, value, key, index, notes, reserved)

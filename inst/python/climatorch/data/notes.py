@@ -1,7 +1,7 @@
 """The one report of what was dropped, filled or skipped."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,6 +24,14 @@ class Notes:
         row = (what, int(count), reason, [str(name) for name in where])
         if count and row not in self._rows:
             self._rows.append(row)
+
+    def rows(self) -> list[tuple[str, int, str, list[str]]]:
+        return list(self._rows)
+
+    def extend(self, rows: Iterable[Any]) -> None:
+        """Add the `rows` of other notes."""
+        for what, count, reason, where in rows:
+            self.add(count, what, reason, where)
 
     def table(self) -> pd.DataFrame:
         rows = [(*row[:3], ", ".join(row[3])) for row in self._rows]

@@ -1,12 +1,14 @@
 """Evaluating and backtesting a forecaster."""
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from climatorch.checks import flag, is_number, whole_number
+from climatorch.cluster import on_cluster
 from climatorch.data.long_table import LongTable
 from climatorch.data.notes import Notes, reported_notes
 from climatorch.data.time_splits import split_tick
@@ -14,6 +16,7 @@ from climatorch.data.timeline import ALWAYS
 from climatorch.errors import InputError
 from climatorch.evaluation.forecast_scorer import ForecastScorer, Observer
 from climatorch.evaluation.result import Evaluation
+from climatorch.evaluation.tasks import run_fits
 from climatorch.models.base import resolve_seed
 from climatorch.models.forecaster import Forecaster
 
@@ -28,7 +31,13 @@ def evaluate_forecaster(
 
 
 def backtest(
-    estimator: Forecaster, X: Any, *, start: Any = None, folds: int = 4, refit: bool = True
+    estimator: Forecaster,
+    X: Any,
+    *,
+    start: Any = None,
+    folds: int = 4,
+    refit: bool = True,
+    cluster: Any = None,
 ) -> Evaluation:
     """Roll the origin through the end of the data, and score every forecast.
 
@@ -44,6 +53,8 @@ def backtest(
     refit : bool
         Fit anew on everything before each period. Otherwise one model serves all: `estimator`
         itself if it is fitted, and else a copy fitted on everything before `start`.
+    cluster : str or dask.distributed.Client, optional
+        A Dask scheduler's address, or a client. Its workers fit the periods' models.
 
     Returns
     -------
@@ -52,7 +63,7 @@ def backtest(
     """
     if not isinstance(estimator, Forecaster):
         raise InputError(f"A backtest needs a forecaster, not {type(estimator).__name__}.")
-    with reported_notes() as notes:
+    with reported_notes() as notes, on_cluster(cluster):
         table = estimator.read_table(X)
         is_fitted = estimator.__sklearn_is_fitted__()
         unseen = estimator.first_unseen(table) if is_fitted else ALWAYS
@@ -104,15 +115,27 @@ def roll(
     observe: Observer | None = None,
 ) -> Evaluation:
     """Score the periods from each of `starts`, with no target at or after the tick `end`."""
+    fits = iter([model])
     if not model.__sklearn_is_fitted__():
         model.set_params(random_state=resolve_seed(model.random_state))
-        model.fit_until(table, starts[0], notes)
+        periods = enumerate(starts if refit else starts[:1])
+        fits = run_fits(partial(_fit_before, model, table), periods, notes)
+    model = next(fits)
     last = min(last_tick(table, model.index), end - 1)
     scorer = ForecastScorer(model, table, starts, last, notes, observe)
     for fold, start in enumerate(starts):
         if fold and refit:
-            with_rolling_validation(model).fit_until(table, start, notes)
+            model = next(fits)
         if not fold or refit:
             scorer.use(model, start)
         scorer.score_fold(fold)
     return Evaluation(model, scorer.tables() | {"notes": notes.table()})
+
+
+def _fit_before(
+    estimator: Forecaster, table: LongTable, period: tuple[int, int], notes: Notes
+) -> Forecaster:
+    fold, start = period
+    model = with_rolling_validation(clone(estimator)) if fold else clone(estimator)
+    model.fit_until(table, start, notes)
+    return model

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from climatorch.checks import as_list, flag, one_of, quoted, whole_number
+from climatorch.cluster import on_cluster
 from climatorch.data.notes import Notes, reported_notes
 from climatorch.data.panel import Panel
 from climatorch.data.series import fill_gaps, read_series
@@ -129,6 +130,7 @@ def extract_features(
     key: Hashable = None,
     index: Hashable = None,
     n_jobs: int | None = None,
+    cluster: Any = None,
 ) -> pd.DataFrame:
     """Compute the features of each series.
 
@@ -156,6 +158,8 @@ def extract_features(
         The measured column or columns, the series' id and the time, in a long data frame.
     n_jobs : int, optional
         Worker processes. By default all cores, once the job is large enough to repay them.
+    cluster : str or dask.distributed.Client, optional
+        A Dask scheduler's address, or a client. Its workers take the place of `n_jobs`.
 
     Returns
     -------
@@ -163,7 +167,7 @@ def extract_features(
         Indexed by series, in the order of the keys. Columns are "<set>_<name>" or, with several
         variables, "<set>_<variable>_<name>".
     """
-    with reported_notes() as notes:
+    with reported_notes() as notes, on_cluster(cluster):
         panel, _ = read_series(X, value, key, index, notes)
         settings = FeatureSettings.resolve(panel, sets, z_score, period, engine)
         return compute_features(panel, settings, features, n_jobs, notes)

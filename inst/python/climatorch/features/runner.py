@@ -16,6 +16,7 @@ from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
 from climatorch.checks import whole_number
+from climatorch.cluster import is_on_cluster, run_each
 from climatorch.data.series import z_scored
 from climatorch.errors import SetupError
 from climatorch.features.provenance import Source
@@ -54,11 +55,13 @@ def run(
         if not (chosen := [one for one in calculators if one.runs_in_workers == in_workers]):
             continue
         job = _Job(chosen, z_score, period)
-        blocks = []
-        with (
-            progress_bar(len(series), "Features", "series") as bar,
-            closing(_compute_chunks(job, _chunks(series), n_jobs if in_workers else 1)) as computed,
-        ):
+        chunks, blocks = _chunks(series), []
+        computed = (
+            run_each(job, chunks)
+            if in_workers and is_on_cluster()
+            else _compute_chunks(job, chunks, n_jobs if in_workers else 1)
+        )
+        with progress_bar(len(series), "Features", "series") as bar, closing(computed):
             for block in computed:
                 blocks.append(block)
                 bar.update(len(block))

@@ -79,6 +79,9 @@ class FieldModel(Estimator):
         field = assemble.standard(X, notes)
         layout = FieldLayout.of(field)
         maps = layout.read(field)
+        return layout, maps, self.read_labels(layout, maps, y, notes)
+
+    def read_labels(self, layout: FieldLayout, maps: Maps, y: Any, notes: Notes) -> Targets:
         targets = read_targets(
             y, self.leads, layout.clock, maps.member_names, self.gives_classes, notes
         )
@@ -87,7 +90,7 @@ class FieldModel(Estimator):
                 f"No label lies a lead after a map: the field runs {_span(layout, maps.ticks)}, "
                 f"and the labels {_span(layout, targets.record.tick.to_numpy())}."
             )
-        return layout, maps, targets
+        return targets
 
     def fit_maps(self, layout: FieldLayout, maps: Maps, targets: Targets, notes: Notes) -> Self:
         rng, device = self._start_fit()

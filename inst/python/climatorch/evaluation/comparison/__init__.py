@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from climatorch.checks import is_number
+from climatorch.cluster import on_cluster
 from climatorch.data.notes import reported_notes
 from climatorch.errors import InputError
 from climatorch.evaluation.comparison import cases, fields, forecasts
@@ -61,6 +62,7 @@ def compare(
     folds: Any = None,
     groups: Any = None,
     random_state: Any = None,
+    cluster: Any = None,
 ) -> Comparison:
     """Choose among models by their validation scores, then test them all on the same rows.
 
@@ -77,6 +79,8 @@ def compare(
         classifier, which may also be given like `y`, and otherwise 3 that roll through time.
     random_state : int, optional
         Governs the split, and each model that has no seed. By default the first model's.
+    cluster : str or dask.distributed.Client, optional
+        A Dask scheduler's address, or a client. Its workers compute the features and fit the models.
 
     Returns
     -------
@@ -94,7 +98,7 @@ def compare(
         for name, one in named.items()
     }
     trials = next(trials for kind, trials in TRIALS.items() if isinstance(first, kind))
-    with reported_notes() as notes:
+    with reported_notes() as notes, on_cluster(cluster):
         results = trials(Candidates(candidates, X, y, test, folds, groups, seed, notes))
     table, choice = comparison_table(results)
     return Comparison(table, choice, results[choice].model)

@@ -1,6 +1,6 @@
 """Trials of classifiers, on stratified or grouped folds."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,30 @@ def trials(candidates: Candidates) -> dict[str, Trial]:
     rest = np.flatnonzero(~tested)
     folds = read_folds(first, candidates.X, FOLDS if candidates.folds is None else candidates.folds)
     parts = held_out_parts(labelled.take(rest), None, folds, seed, notes)
-    results = {}
-    for name, estimator in candidates.models.items():
-        reader, labelled = read[name]
-        train = labelled.take(rest)
-        _, validated = fit_parts(estimator, reader, train, parts, Notes())
-        models, found = fit_parts(estimator, reader, labelled, [tested], notes)
-        model = class_evaluation(models, labelled, [tested], found, notes).model
-        outcomes = _outcome(train, parts, validated), _outcome(labelled, [tested], found)
+    results, fit = {}, partial(_fit, candidates.models, read, tested)
+    for name, (*validated, (model, found)) in candidates.fit_each(fit, [*parts, None]):
+        labelled = read[name][1]
+        pooled = {one: np.vstack([fold[one] for _, fold in validated]) for one in found}
+        outcomes = _outcome(labelled.take(rest), parts, pooled), _outcome(labelled, [tested], found)
         results[name] = Trial(*outcomes, model)
     return results
+
+
+def _fit(
+    models: dict[str, Any],
+    read: dict[str, tuple[Any, LabelledCases]],
+    tested: np.ndarray,
+    task: tuple[str, np.ndarray | None],
+    notes: Notes,
+) -> tuple[Any, dict[str, np.ndarray]]:
+    """Hold out one validation fold or, given none, the test part. Only that fit is kept."""
+    name, fold = task
+    reader, labelled = read[name]
+    if fold is not None:
+        train = labelled.take(np.flatnonzero(~tested))
+        return None, fit_parts(models[name], reader, train, [fold], Notes())[1]
+    fits, found = fit_parts(models[name], reader, labelled, [tested], notes)
+    return class_evaluation(fits, labelled, [tested], found, notes).model, found
 
 
 def _read_once(candidates: Candidates) -> dict[str, tuple[Any, LabelledCases]]:

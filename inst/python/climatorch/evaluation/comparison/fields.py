@@ -1,10 +1,14 @@
 """Trials of field models, on folds that roll through time."""
 
 import itertools
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from climatorch.data.fields.maps import FieldLayout, Maps
+from climatorch.data.fields.targets import Targets
 from climatorch.data.notes import Notes
 from climatorch.evaluation.comparison.outcome import (
     ROLLING_SHARE,
@@ -18,21 +22,41 @@ from climatorch.evaluation.fields import evaluate_from, first_test_tick, point_o
 
 
 def trials(candidates: Candidates) -> dict[str, Trial]:
-    results, notes, starts = {}, candidates.notes, None
-    for name, estimator in candidates.models.items():
-        layout, maps, targets = estimator.read_labelled(candidates.X, candidates.y, notes)
-        if starts is None:
-            test = first_test_tick(layout.clock, maps, targets, candidates.test)
-            first = first_test_tick(layout.clock, maps, targets.before(test), ROLLING_SHARE)
-            starts = np.linspace(first, test, candidates.n_rolling_folds + 1).astype(int)
-            point_out_leak(layout, test, notes)
-        validated = [
-            evaluate_from(start, estimator, layout, maps, targets.before(end), Notes())[1]
-            for start, end in itertools.pairwise(starts)
-        ]
-        evaluation, tested = evaluate_from(test, estimator, layout, maps, targets, notes)
-        results[name] = Trial(_outcome(validated), _outcome([tested]), evaluation.model)
-    return results
+    notes, models = candidates.notes, candidates.models
+    # All the models read the same maps, but their leads may differ.
+    layout, maps, targets = next(iter(models.values())).read_labelled(
+        candidates.X, candidates.y, notes
+    )
+    test = first_test_tick(layout.clock, maps, targets, candidates.test)
+    first = first_test_tick(layout.clock, maps, targets.before(test), ROLLING_SHARE)
+    starts = np.linspace(first, test, candidates.n_rolling_folds + 1).astype(int)
+    point_out_leak(layout, test, notes)
+    labelled = {
+        name: (model, model.read_labels(layout, maps, candidates.y, notes))
+        for name, model in models.items()
+    }
+    periods = list(itertools.pairwise([*starts, None]))
+    fitted = candidates.fit_each(partial(_fit, labelled, layout, maps), periods)
+    return {
+        name: Trial(_outcome([scored for _, scored in validated]), _outcome([tested]), model)
+        for name, (*validated, (model, tested)) in fitted
+    }
+
+
+def _fit(
+    labelled: dict[str, tuple[Any, Targets]],
+    layout: FieldLayout,
+    maps: Maps,
+    task: Any,
+    notes: Notes,
+) -> tuple[Any, Scored]:
+    """The period without an end is the test, and only its fit is kept."""
+    name, (start, end) = task
+    estimator, targets = labelled[name]
+    if end is not None:
+        return None, evaluate_from(start, estimator, layout, maps, targets.before(end), Notes())[1]
+    evaluation, scored = evaluate_from(start, estimator, layout, maps, targets, notes)
+    return evaluation.model, scored
 
 
 def _outcome(folds: list[Scored]) -> Outcome:

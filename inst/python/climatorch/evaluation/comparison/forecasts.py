@@ -1,6 +1,7 @@
 """Trials of forecasters, on folds that roll through time."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from climatorch.checks import as_list, quoted
+from climatorch.data.long_table import LongTable
 from climatorch.data.notes import Notes
 from climatorch.data.timeline import ALWAYS
 from climatorch.errors import InputError
@@ -34,16 +36,23 @@ def trials(candidates: Candidates) -> dict[str, Trial]:
     (test,) = fold_starts(table, first.index, candidates.test, 1)
     starts = fold_starts(table, first.index, ROLLING_SHARE, candidates.n_rolling_folds, end=test)
     results, scale = {}, None
-    for name, estimator in candidates.models.items():
-        validated, tested = _Errors(), _Errors()
-        rolling = with_rolling_validation(clone(estimator))
-        roll(rolling, table, starts, True, Notes(), test, validated.add)
-        model = roll(
-            clone(estimator), table, [test], False, candidates.notes, ALWAYS, tested.add
-        ).model
+    fitted = candidates.fit_each(partial(_fit, candidates.models, table, test), [starts, None])
+    for name, ((rolling, validated), (model, tested)) in fitted:
         scale = scale or _common_scale(rolling)
         results[name] = Trial(validated.outcome(*scale), tested.outcome(*scale), model)
     return results
+
+
+def _fit(
+    models: dict[str, Any], table: LongTable, test: int, task: Any, notes: Notes
+) -> tuple[Any, "_Errors"]:
+    """Roll through the validation periods or, given none, score the test."""
+    (name, starts), errors = task, _Errors()
+    model = clone(models[name])
+    if starts is None:
+        return roll(model, table, [test], False, notes, ALWAYS, errors.add).model, errors
+    rolled = roll(with_rolling_validation(model), table, starts, True, Notes(), test, errors.add)
+    return rolled.model, errors
 
 
 def _common_scale(model: Any) -> tuple[bool, np.ndarray]:

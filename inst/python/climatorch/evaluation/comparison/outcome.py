@@ -1,5 +1,7 @@
 """From each model's held-out rows to one table of paired scores."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -11,6 +13,7 @@ from climatorch import metrics
 from climatorch.checks import whole_number
 from climatorch.data.notes import Notes
 from climatorch.errors import InputError
+from climatorch.evaluation.tasks import Fit, run_fits
 from climatorch.metrics import Score
 
 HIGHER_IS_BETTER = ("accuracy",)
@@ -35,6 +38,12 @@ class Candidates:
     @property
     def n_rolling_folds(self) -> int:
         return ROLLING_FOLDS if self.folds is None else whole_number(self.folds, "folds")
+
+    def fit_each(self, fit: Fit, parts: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+        """Yield each model's name, with `fit((name, part), notes)` for all the parts."""
+        results = run_fits(fit, itertools.product(self.models, parts), self.notes)
+        for name in self.models:
+            yield name, list(itertools.islice(results, len(parts)))
 
 
 @dataclass(frozen=True)
