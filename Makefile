@@ -12,7 +12,7 @@ export R_LIBS_USER := $(ENV)/lib/R/library
 RSCRIPT := $(ENV)/bin/Rscript
 PYTHON := $(ENV)/bin/python
 
-.PHONY: setup install demo test lint test-python test-r document
+.PHONY: setup install demo test lint test-python test-r bench document
 
 setup: $(READY)
 
@@ -36,10 +36,13 @@ lint: install
 	$(RSCRIPT) -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
 test-python: $(READY)
-	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2 --dist loadgroup
 
 test-r: install
 	$(RSCRIPT) -e 'testthat::test_local(load_package = "installed", stop_on_warning = TRUE)'
+
+bench: install
+	$(PYTHON) benchmarks/paths.py
 
 document: $(READY)
 	$(RSCRIPT) -e 'roxygen2::roxygenise()'

@@ -2,8 +2,13 @@
 
 new_field <- function(plain) {
   plain$dims <- as.character(plain$dims)
+  plain$shape <- if (is.null(plain$values)) as.integer(plain$shape)
   plain$coords <- lapply(plain$coords, function(x) if (is.data.frame(x)) x[[1]] else x)
   structure(plain, class = "climatorch_field")
+}
+
+is_lazy <- function(field) {
+  !is.null(field$reading)
 }
 
 field_to_python <- function(field, call = rlang::caller_env()) {
@@ -14,6 +19,9 @@ field_to_python <- function(field, call = rlang::caller_env()) {
     )
   }
   require_extra("fields")
+  if (is_lazy(field)) {
+    require_extra("dask")
+  }
   plain <- unclass(field)
   plain$coords <- lapply(plain$coords, function(x) if (is.matrix(x)) x else tibble::tibble(x = x))
   plain
@@ -38,27 +46,39 @@ forward_field <- function(.function, .field, ..., .call = rlang::caller_env()) {
 #' @param level One or more levels.
 #' @param time A date, or the first and the last. A year or a month, such as `1997` or `"1997-12"`,
 #'   counts as a whole.
+#' @param lazy Leave the values in the files, which must then stay where they are.
+#'   [fit_field_model()], its `predict()` method and [stream_features()] take such a field at any
+#'   size. Other functions load it.
 #' @param field A field.
 #' @return A field, which is plain data and survives [saveRDS()]. See [as_field()] for its methods.
 #' @examplesIf interactive()
 #' sst <- read_field("sst.mnmean.nc", "sst", lat = c(-40, 40), lon = c(120, -70))
 #' write_field(crop_field(sst, time = "1997-12"), "december.nc")
 #' @export
-read_field <- function(path, variable = NULL, lat = NULL, lon = NULL, level = NULL, time = NULL) {
+read_field <- function(
+  path,
+  variable = NULL,
+  lat = NULL,
+  lon = NULL,
+  level = NULL,
+  time = NULL,
+  lazy = FALSE
+) {
   if (!is.character(path) || anyNA(path)) {
     abort_climatorch("`path` must be one or more file paths.")
   }
   require_extra("fields")
-  plain <- call_python(
-    "fields.forward",
-    `function` = "read_field",
-    path = enc2utf8(path.expand(as.character(path))),
-    variable = variable,
-    lat = lat,
-    lon = lon,
-    level = level,
-    time = time
-  )
+  path <- enc2utf8(path.expand(as.character(path)))
+  if (isTRUE(lazy) || any(dir.exists(path))) {
+    require_extra("dask")
+  }
+  reading <- compact(mget(c("path", "variable", "lat", "lon", "level", "time", "lazy")))
+  plain <- call_python("fields.forward", `function` = "read_field", !!!reading)
+  if (lazy) {
+    # The working folder may change before the values are read.
+    reading$path <- file.path(normalizePath(dirname(path), "/", mustWork = FALSE), basename(path))
+    plain$reading <- reading
+  }
   new_field(plain)
 }
 
@@ -129,6 +149,7 @@ numbers_if_possible <- function(text) {
 #' @rdname as_field
 #' @export
 as.array.climatorch_field <- function(x, ...) {
+  x <- if (is_lazy(x)) crop_field(x) else x
   labels <- lapply(rlang::set_names(x$dims), function(dim) axis_labels(x$coords[[dim]]))
   array(replace(x$values, is.nan(x$values), NA), dim(x), labels)
 }
@@ -139,7 +160,7 @@ axis_labels <- function(values) {
 
 #' @export
 dim.climatorch_field <- function(x) {
-  dim(x$values)
+  dim(x$values) %||% x$shape
 }
 
 #' @rdname as_field
@@ -170,6 +191,7 @@ print.climatorch_field <- function(x, ...) {
     cat(sprintf("%-6s %6s  %s\n", x$dims[at], format(length(values), big.mark = ","), ends))
   }
   calendar <- if (x$calendar != "standard") paste0(" The calendar is ", x$calendar, ".") else ""
-  cat(sprintf("%.0f%% of the values are masked.%s\n", 100 * mean(is.na(x$values)), calendar))
+  masked <- sprintf("%.0f%% of the values are masked.", 100 * mean(is.na(x$values)))
+  cat(if (is_lazy(x)) "The values are read when needed." else masked, calendar, "\n", sep = "")
   invisible(x)
 }

@@ -48,7 +48,7 @@ def test_images_beyond_the_memory_limit_are_read_in_batches_with_the_same_result
     monkeypatch.setattr(image_data, "read_picture", lambda p: reads.append(p) or read_picture(p))
     held = quick_images().fit(folder)
     assert len(reads) == len(IMAGES)
-    monkeypatch.setattr(image_data, "MEMORY_BYTES", 0)
+    monkeypatch.setenv("CLIMATORCH_MEMORY_MB", "0")
     streamed = quick_images().fit(folder)
     assert len(reads) >= 4 * len(IMAGES)
     np.testing.assert_array_equal(streamed.predict_proba(folder), held.predict_proba(folder))

@@ -30,6 +30,7 @@ from .evaluation.importance import input_importance as input_importance
 from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features
+from .features.streaming import stream_features as stream_features
 from .features.transformer import FeatureExtractor as FeatureExtractor
 from .models.field_models import FieldClassifier as FieldClassifier
 from .models.field_models import FieldRegressor as FieldRegressor

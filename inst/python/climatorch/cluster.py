@@ -162,16 +162,13 @@ def _require_same_version(client: Any) -> None:
 
 def _result(client: Any, future: Any) -> bytes:
     distributed = import_extra("distributed", "dask")
+    finished = threading.Event()
+    future.add_done_callback(lambda _: finished.set())
     try:
-        while True:
-            try:
-                # Short waits let an interrupt through, and show a cluster that has emptied.
-                distributed.wait(future, timeout=1)
-                return future.result()
-            except TimeoutError:
-                if future.status == "error":
-                    raise
-                _require_workers(client, SECONDS_WITHOUT_WORKERS)
+        # Short waits let an interrupt through, and show a cluster that has emptied.
+        while not finished.wait(1):
+            _require_workers(client, SECONDS_WITHOUT_WORKERS)
+        return future.result()
     except distributed.KilledWorker as error:
         raise SetupError(
             "One task stopped every worker that tried it, as happens when memory runs out. Give "

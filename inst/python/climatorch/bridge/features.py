@@ -37,7 +37,7 @@ def extract(
             name: per_case(values, name, data, panel.ids, table).array
             for name, values in given.items()
         }
-        settings = FeatureSettings.resolve(panel, as_list(sets), z_score, period, engine)
+        settings = FeatureSettings.resolve(panel.axis, as_list(sets), z_score, period, engine)
         wide = compute_features(panel, settings, features, n_jobs, notes)
     return {
         "series": pd.DataFrame({"id": panel.ids, **per_series}),

@@ -16,7 +16,8 @@ def to_plain(field: Field) -> dict[str, Any]:
     if select.has_dates(field):
         coords["time"] = calendars.table_times(coords["time"])
     return {
-        "values": field.values,
+        "values": field.values if field.chunks is None else None,
+        "shape": list(field.shape),
         "dims": list(field.dims),
         "coords": {n: c if c.ndim == 2 else pd.DataFrame({n: c}) for n, c in coords.items()},
         "name": field.name,
@@ -27,6 +28,8 @@ def to_plain(field: Field) -> dict[str, Any]:
 
 
 def from_plain(plain: dict[str, Any]) -> Field:
+    if plain.get("reading"):
+        return climatorch.read_field(**plain["reading"])
     coords = {
         name: _plain_values(coord.iloc[:, 0]) if isinstance(coord, pd.DataFrame) else coord
         for name, coord in plain["coords"].items()
@@ -47,8 +50,9 @@ def _plain_values(column: pd.Series) -> pd.Index:
 
 def forward(function: str, **arguments: Any) -> Any:
     """Call a public function that takes or gives fields."""
-    for name in {"field", "reference"} & set(arguments):
-        arguments[name] = from_plain(arguments[name])
+    for name in ("field", "reference", "source"):
+        if isinstance(arguments.get(name), dict):
+            arguments[name] = from_plain(arguments[name])
     result = getattr(climatorch, function)(**arguments)
     if function == "box_mean":
         return result.reset_index()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from climatorch.data import memory
 from climatorch.data.cases import fingerprint
 from climatorch.data.image_files import (
     Picture,
@@ -22,8 +23,6 @@ from climatorch.data.tables import blank_missing_codes, may_be_missing_code
 from climatorch.errors import InputError
 from climatorch.progress import progress_bar
 
-# For the decoded images, and again for the network's inputs. Beyond it, each batch is read anew.
-MEMORY_BYTES = 2**30
 FACTS = ["bands", "height", "width", "white", "is_file", "transparent", "missing", "fingerprint"]
 
 
@@ -37,7 +36,7 @@ class Images:
 
     @classmethod
     def read(cls, listing: Listing, notes: Notes) -> "Images":
-        items, facts, room = [], [], MEMORY_BYTES
+        items, facts, room = [], [], memory.budget()
         with progress_bar(len(listing.ids), "Reading", "images") as bar:
             for name, item in zip(listing.ids, listing.items, strict=True):
                 picture = _picture(item, name)

@@ -13,7 +13,7 @@ from climatorch.cluster import on_cluster
 from climatorch.data.notes import Notes, reported_notes
 from climatorch.data.panel import Panel
 from climatorch.data.series import fill_gaps, read_series
-from climatorch.data.time_axis import KATS_PERIOD
+from climatorch.data.time_axis import KATS_PERIOD, TimeAxis
 from climatorch.errors import InputError
 from climatorch.features import runner
 from climatorch.features.provenance import Provenance
@@ -38,11 +38,11 @@ class FeatureSettings:
 
     @classmethod
     def resolve(
-        cls, panel: Panel, sets: Any, z_score: Any, period: Any, engine: Any
+        cls, axis: TimeAxis | None, sets: Any, z_score: Any, period: Any, engine: Any
     ) -> "FeatureSettings":
         known = [*LIBRARY_SETS, *THEFT_ONLY_SETS]
         if period is None:
-            period = panel.axis.feature_period() if panel.axis else KATS_PERIOD
+            period = axis.feature_period() if axis else KATS_PERIOD
         return cls(
             tuple(dict.fromkeys(one_of(name, "sets", known) for name in as_list(sets))),
             flag(z_score, "z_score"),
@@ -65,7 +65,7 @@ def compute_features(
     notes: Notes,
 ) -> pd.DataFrame:
     """One row for each series. Each variable's gaps are filled on their own."""
-    calculators = _calculators(settings, functions, panel)
+    calculators = calculators_for(settings, functions, panel.axis)
     variables = [fill_gaps(panel.variable(i), notes) for i in range(len(panel.variables))]
     series = [values[:, 0] for variable in variables for values in variable]
     computed = runner.run(calculators, series, settings.z_score, settings.period, n_jobs)
@@ -84,11 +84,11 @@ def compute_features(
     return Provenance(sources, decisive).attach(pd.concat(tables, axis=1))
 
 
-def _calculators(
-    settings: FeatureSettings, functions: Functions | None, panel: Panel
+def calculators_for(
+    settings: FeatureSettings, functions: Functions | None, axis: TimeAxis | None
 ) -> list[runner.Calculator]:
     calculators: list[runner.Calculator] = [
-        TheftSet(name, panel.axis) if settings.goes_to_theft(name) else LIBRARY_SETS[name]
+        TheftSet(name, axis) if settings.goes_to_theft(name) else LIBRARY_SETS[name]
         for name in settings.sets
     ]
     if functions:
@@ -169,5 +169,5 @@ def extract_features(
     """
     with reported_notes() as notes, on_cluster(cluster):
         panel, _ = read_series(X, value, key, index, notes)
-        settings = FeatureSettings.resolve(panel, sets, z_score, period, engine)
+        settings = FeatureSettings.resolve(panel.axis, sets, z_score, period, engine)
         return compute_features(panel, settings, features, n_jobs, notes)

@@ -58,7 +58,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.layout_ = SeriesLayout.of(panel)
         self.n_features_in_ = int(panel.lengths.max())
         self.settings_ = FeatureSettings.resolve(
-            panel, self.sets, self.z_score, self.period, self.engine
+            panel.axis, self.sets, self.z_score, self.period, self.engine
         )
         first = compute_features(
             panel.take(np.array([0])), self.settings_, self.features, 1, Notes()

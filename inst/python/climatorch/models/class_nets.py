@@ -81,15 +81,18 @@ class ClassTask:
             )
         return np.array([by_text.get(_as_text(label), 1.0) for label in seen])
 
-    def loss(self, smoothing: float) -> Loss:
+    def loss(self, smoothing: float, reduction: str = "mean") -> Loss:
         entropy = partial(nn.functional.cross_entropy, label_smoothing=smoothing)
         if (weights := self.class_weights()) is None:
-            return entropy
+            return partial(entropy, reduction=reduction)
         # torch divides by each batch's own total weight, which under-weights rare classes.
         scaled = torch.tensor(weights / weights[self.codes].mean()).float().to(self.device)
-        return lambda logits, codes: (
-            entropy(logits, codes, reduction="none") * scaled[codes]
-        ).mean()
+
+        def weighted(logits: torch.Tensor, codes: torch.Tensor) -> torch.Tensor:
+            each = entropy(logits, codes, reduction="none") * scaled[codes]
+            return each.mean() if reduction == "mean" else each
+
+        return weighted
 
 
 def _as_text(label: Any) -> str:

@@ -69,14 +69,16 @@ class FieldModel(Estimator):
         """
         check_is_fitted(self)
         with reported_notes() as notes:
-            maps = self.standardise(self.layout_.read(assemble.standard(X, notes)), notes)
+            maps = self.standardise(
+                self.layout_.read(assemble.standard(X, notes, lazy=True)), notes
+            )
             origins = self.origins(maps, np.ones(len(maps.ticks), dtype=bool), notes)
             return self.forecast_table(maps, origins, self.outputs(maps, origins))
 
     def read_labelled(self, X: Field, y: Any, notes: Notes) -> tuple[FieldLayout, Maps, Targets]:
         """Place the field and its labels on one clock. Nothing here is learned from values."""
         self._training_device()
-        field = assemble.standard(X, notes)
+        field = assemble.standard(X, notes, lazy=True)
         layout = FieldLayout.of(field)
         maps = layout.read(field)
         return layout, maps, self.read_labels(layout, maps, y, notes)

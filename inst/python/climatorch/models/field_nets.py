@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy import special
-from torch import Tensor, nn
+from torch import Tensor
 
+from climatorch.data import memory
 from climatorch.data.fields.calendars import Clock
 from climatorch.data.fields.maps import Maps
 from climatorch.errors import InputError
@@ -24,18 +25,28 @@ from climatorch.training.trained import TrainedNet
 
 
 class MapBatches(LabelledBatches):
-    """Each map is held once, and windows are stacked as channels one batch at a time."""
+    """Each map is held once, on the device or on disk. Windows are stacked a batch at a time."""
 
     def __init__(
         self, maps: Maps, histories: np.ndarray, targets: np.ndarray | None, device: torch.device
     ) -> None:
         super().__init__(len(histories), targets, device)
-        self._values = torch.from_numpy(np.require(maps.values, np.float32, ["C", "W"])).to(device)
-        self._histories = torch.tensor(histories, device=device)
+        self._maps, self._histories = maps, torch.tensor(histories)
+        self._held = None if maps.is_on_disk else self._on_device(maps)
         self.shape = (histories.shape[1] * maps.values.shape[1], *maps.values.shape[2:])
 
     def inputs(self, rows: Tensor, training: bool) -> Inputs:
-        return (self._values[self.pick(self._histories, rows)].flatten(1, 2),)
+        positions = self._histories[rows].flatten()
+        if self._held is None:
+            stacked = self._on_device(self._maps.in_memory(positions.numpy()))
+        else:
+            stacked = self.pick(self._held, positions)
+        return (stacked.view(len(rows), *self.shape),)
+
+    def _on_device(self, maps: Maps) -> Tensor:
+        return torch.from_numpy(np.require(maps.values, np.float32, ["C", "W"])).to(
+            self.device, non_blocking=True
+        )
 
 
 @storable
@@ -85,6 +96,10 @@ class FieldNet:
 
 def _options(task: FieldTask, net: Net, window: int) -> TrainOptions:
     tuned = tuned_training(len(task.ahead), n_steps=1000, steps_per_epoch=32, epochs=(10, 100))
+    if task.maps.is_on_disk:
+        tuned["batch_size"] = min(
+            tuned["batch_size"], max(2, memory.per_block(window * task.maps.map_bytes))
+        )
     if isinstance(net, Linear | MLP):
         # Neighbouring cells move together, so a dense layer's steps add up over all of them.
         n_inputs = window * math.prod(task.maps.values.shape[1:])
@@ -108,14 +123,16 @@ def _split(task: FieldTask, origins: np.ndarray, share: float) -> tuple[np.ndarr
 
 
 def _loss(task: FieldTask) -> Loss:
-    """Missing targets are left out."""
-    entropy = None if task.class_task is None else task.class_task.loss(0.0)
+    """Missing targets get no weight. Picking out the others would wait for the device."""
+    entropy = None if task.class_task is None else task.class_task.loss(0.0, reduction="none")
 
     def loss(outputs: Tensor, targets: Tensor) -> Tensor:
-        known = ~targets.isnan()
+        known, filled = ~targets.isnan().flatten(), targets.nan_to_num().flatten()
         if entropy is None:
-            return nn.functional.mse_loss(outputs[known], targets[known])
-        return entropy(outputs.reshape(*targets.shape, -1)[known], targets[known].long())
+            each = (outputs.flatten() - filled).square()
+        else:
+            each = entropy(outputs.reshape(len(filled), -1), filled.long())
+        return each.where(known, 0).sum() / known.sum()
 
     return loss
 

@@ -7,6 +7,7 @@ from scipy import linalg, special
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
+from climatorch.data import memory
 from climatorch.data.fields.calendars import Clock, harmonics
 from climatorch.data.fields.maps import Maps
 from climatorch.models.blocked_ridge import Affine, BlockedRidge, time_folds
@@ -17,6 +18,7 @@ N_PATTERNS = 120
 N_LAGGED_PATTERNS = 60
 N_SEASONAL_PATTERNS = 15
 MAX_MAPS_FOR_PATTERNS = 5000
+COPIES_OF_SAMPLE = 4
 N_STATE_PATTERNS = 30
 MAX_STATES = 4
 TINY = 1e-12
@@ -58,13 +60,27 @@ class Patterns:
 
     @classmethod
     def fit(cls, task: FieldTask) -> "Patterns":
+        task = _sampled(task) if task.maps.is_on_disk else task
         rows = task.maps.values.reshape(len(task.ahead), -1)
         roots = np.sqrt(task.cell_weights / task.cell_weights.mean()).astype(np.float32).ravel()
         return cls(_leading_patterns(rows, roots, N_PATTERNS), _fit_state(task, rows, roots))
 
     def project(self, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
-        rows = maps.values.reshape(len(maps.ticks), -1)
-        return self.scores(rows).astype(float), self.state(rows).astype(float)
+        blocks = (block.values.reshape(len(block.ticks), -1) for block in maps.blocks())
+        scores, state = zip(
+            *((self.scores(rows), self.state(rows)) for rows in blocks), strict=True
+        )
+        return np.vstack(scores, dtype=float), np.vstack(state, dtype=float)
+
+
+def _sampled(task: FieldTask) -> FieldTask:
+    """As many maps as fit in memory. Even spacing could pick one season."""
+    n_maps = len(task.ahead)
+    size = min(n_maps, max(MIN_ORIGINS, memory.budget() // COPIES_OF_SAMPLE // task.maps.map_bytes))
+    rows = np.sort(np.random.default_rng(0).choice(n_maps, size, replace=False))
+    reason = f"left out of finding the patterns, as memory holds {size:,} (see {memory.VARIABLE})"
+    task.notes.add(n_maps - size, "map", reason)
+    return replace(task, maps=task.maps.in_memory(rows), ahead=task.ahead[rows], now=task.now[rows])
 
 
 def _leading_patterns(rows: np.ndarray, cell_weights: np.ndarray, count: int) -> Affine:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from climatorch.checks import as_list, counted, is_number
-from climatorch.data import images as image_data
+from climatorch.data import memory
 from climatorch.data.image_layout import ImageLayout
 from climatorch.data.images import Images
 from climatorch.data.notes import Notes
@@ -120,7 +120,7 @@ class ImageBatches(LabelledBatches):
     ) -> None:
         super().__init__(len(images), targets, device)
         self._view, self._images, self.shape = view, images, view.shape
-        fits = 4 * len(images) * math.prod(self.shape) <= image_data.MEMORY_BYTES
+        fits = 4 * len(images) * math.prod(self.shape) <= memory.budget()
         self._held = torch.from_numpy(view.prepared(images)).to(device) if fits else None
 
     def inputs(self, rows: Tensor, training: bool) -> Inputs:
@@ -129,7 +129,7 @@ class ImageBatches(LabelledBatches):
 
     def _read(self, rows: Tensor) -> Tensor:
         inputs = self._view.scaled(self._view.layout.stack(self._images, rows.tolist()))
-        return torch.from_numpy(np.ascontiguousarray(inputs)).to(self.device)
+        return torch.from_numpy(np.ascontiguousarray(inputs)).to(self.device, non_blocking=True)
 
 
 def _sampled_bands(images: Images, layout: ImageLayout) -> np.ndarray:

@@ -137,7 +137,7 @@ class SeriesClassifier(CaseClassifier):
 
     def _feature_settings(self, panel: Any) -> FeatureSettings | None:
         sets = self._feature_sets()
-        settings = FeatureSettings.resolve(panel, sets, self.z_score, self.period, self.engine)
+        settings = FeatureSettings.resolve(panel.axis, sets, self.z_score, self.period, self.engine)
         return None if sets is None else settings
 
     def _read_cases(self, X: Any, notes: Notes) -> Cases:

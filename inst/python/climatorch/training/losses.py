@@ -13,13 +13,14 @@ LOSSES = (*POINT_LOSSES, "quantile")
 
 def forecast_loss(name: str, levels: Sequence[float]) -> Loss:
     """Outputs have one more axis than the targets: one value, or one for each of `levels`."""
+    on_host = torch.tensor(levels, dtype=torch.float32)
 
     def loss(outputs: Tensor, targets: Tensor) -> Tensor:
         errors = targets[..., None] - outputs
         errors = errors.where(targets.isfinite()[..., None], 0)
         n_known = targets.isfinite().sum().clamp(min=1) * outputs.shape[-1]
         if name == "quantile":
-            weights = outputs.new_tensor(levels)
+            weights = on_host.to(outputs.device, non_blocking=True)
             return torch.maximum(weights * errors, (weights - 1) * errors).sum() / n_known
         mean = (errors.abs() if name == "mae" else errors.square()).sum() / n_known
         return (mean + 1e-12).sqrt() if name == "rmse" else mean

@@ -74,23 +74,26 @@ def crop_field(
 ) -> Field:
     """Keep a box, some levels or a period of a field. The arguments are those of `read_field`."""
     with reported_notes() as notes:
-        field = select.select_levels(select.select_box(standard(field, notes), lat, lon), level)
-    if time is None:
-        return field
-    inside = select.in_period(select.require_dates(field), time)
-    return axes.take(field, "time", np.flatnonzero(inside))
+        field = select.select_box(standard(field, notes, lazy=True), lat, lon)
+    field = select.select_levels(field, level)
+    if time is not None:
+        inside = select.in_period(select.require_dates(field), time)
+        field = axes.take(field, "time", np.flatnonzero(inside))
+    return loaded(field)
 
 
-def standard(data: Any, notes: Notes) -> Field:
+def standard(data: Any, notes: Notes, lazy: bool = False) -> Field:
+    """With `lazy`, a field in Dask chunks stays unread."""
     if not isinstance(data, xarray().DataArray | xarray().Dataset):
         raise InputError(
             f"Expected a field from read_field() or as_field(), not {type(data).__name__}."
         )
     if hasattr(data, "data_vars"):
         arrays = gridded_variables(data)
-        return stack_variables([standard(array, notes) for array in arrays.values()])
+        return stack_variables([standard(array, notes, lazy) for array in arrays.values()])
     field = axes.orient(axes.name_axes(data.rename(data.name or UNNAMED)), notes)
-    require_room(field.size)
+    if not lazy or field.chunks is None:
+        field = loaded(field)
     field = with_time_axis(masked(field, notes))
     field.attrs = {name: data.attrs[name] for name in KEPT_ATTRIBUTES if name in data.attrs}
     if select.has_dates(field):
@@ -123,11 +126,18 @@ def _is_bounds(name: Any) -> bool:
     return any(word in str(name).lower() for word in ("bnds", "bounds", "vertices"))
 
 
+def loaded(field: Field) -> Field:
+    require_room(field.size)
+    # Not on the user's default Dask client, whose workers may not see the file.
+    return field if field.chunks is None else field.compute(scheduler="synchronous")
+
+
 def require_room(n_values: int) -> None:
     if n_values > MAX_VALUES:
         raise InputError(
             f"The field has {n_values:,} values ({n_values * 4 / 1e9:.1f} GB), and the limit is "
-            f"{MAX_VALUES:,}. Select a box, levels or dates when reading it."
+            f"{MAX_VALUES:,}. Select a box, levels or dates when reading it. Models and "
+            "stream_features() take any size from read_field() with `lazy`."
         )
 
 
@@ -206,6 +216,10 @@ def split_channels(field: Field) -> dict[str, Field]:
     return {
         str(one.name): one for part in split_variables(field).values() for one in _by_level(part)
     }
+
+
+def cell_names(lat: Any, lon: Any) -> pd.Index:
+    return pd.Index([f"{north:g}N {east:g}E" for north, east in zip(lat, lon, strict=True)])
 
 
 def made_as(field: Field) -> str:

@@ -1,12 +1,15 @@
 """Fill values that a file does not declare."""
 
+import warnings
+
 import numpy as np
 
 from climatorch.data.fields.axes import Field
 from climatorch.data.notes import Notes
 from climatorch.data.tables import blank_missing_codes, may_be_missing_code
-from climatorch.errors import InputError
+from climatorch.errors import DataNote, InputError
 
+PACKING = ("scale_factor", "add_offset")
 INTEGER_CODES = (-32768, -32767, 32767, -9999, -999)
 
 
@@ -14,16 +17,34 @@ def masked(field: Field, notes: Notes) -> Field:
     """Read the values as float32, with NaN for fill values. The caller's array is not changed."""
     if field.dtype.kind not in "biuf":
         raise InputError(f"'{field.name}' must hold numbers, not {field.dtype}.")
-    values = np.asarray(field.values, dtype=np.float32)
     is_packed = np.dtype(field.encoding.get("dtype", field.dtype)).kind == "i"
-    if is_packed or may_be_missing_code(values).any():
-        values = values.copy()
-        count = _blank_integer_codes(values, field.encoding if is_packed else {})
-        count += blank_missing_codes(values)
+    packing = {k: v for k, v in field.encoding.items() if k in PACKING} if is_packed else None
+    if field.chunks is None:
+        values, count = _masked_values(field.values, packing)
         notes.add(count, "undeclared fill value", "masked", [field.name])
+    else:
+        values = field.data.map_blocks(
+            _masked_chunk, packing, field.name, meta=np.empty((0,) * field.ndim, np.float32)
+        )
     field = field.copy(data=values, deep=False)
     field.encoding = {}
     return field
+
+
+def _masked_values(values: np.ndarray, packing: dict[str, float] | None) -> tuple[np.ndarray, int]:
+    values = np.asarray(values, dtype=np.float32)
+    if packing is None and not may_be_missing_code(values).any():
+        return values, 0
+    values = values.copy()
+    return values, _blank_integer_codes(values, packing or {}) + blank_missing_codes(values)
+
+
+def _masked_chunk(values: np.ndarray, packing: dict[str, float] | None, name: str) -> np.ndarray:
+    """A chunk may be read many times, so its fill values are reported without a count."""
+    values, count = _masked_values(values, packing)
+    if count:
+        warnings.warn(f"Undeclared fill values of '{name}' masked.", DataNote, stacklevel=1)
+    return values
 
 
 def _blank_integer_codes(values: np.ndarray, encoding: dict[str, float]) -> int:

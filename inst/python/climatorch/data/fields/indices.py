@@ -145,7 +145,7 @@ def _cell_table(field: Field, notes: Notes) -> pd.DataFrame:
     lat, lon = cells["lat"].values, cells["lon"].values
     table = _table(cells.transpose("cell", ...)).reset_index()
     at = table.pop("cell").to_numpy()
-    names = pd.Index([f"{north:g}N {east:g}E" for north, east in zip(lat, lon, strict=True)])
+    names = assemble.cell_names(lat, lon)
     return pd.concat(
         [pd.DataFrame({"cell": names[at], "lat": lat[at], "lon": lon[at]}), table], axis=1
     )

@@ -1,16 +1,21 @@
 """A field as the maps that a model reads, and all that is learned to standardise them."""
 
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from climatorch.checks import quoted
+from climatorch.data import memory
 from climatorch.data.fields import assemble, axes, calendars, select, units
 from climatorch.data.fields.axes import Field
 from climatorch.data.fields.calendars import Clock
 from climatorch.data.fields.climatology import Climatology
+from climatorch.data.fields.disk_maps import BYTES_PER_VALUE, DiskMaps
 from climatorch.data.fields.targets import keys_of
 from climatorch.data.notes import Notes
 from climatorch.errors import InputError
@@ -18,6 +23,7 @@ from climatorch.storage import storable
 
 # No real map lies this many standard deviations from the mean in most of its cells.
 IMPLAUSIBLE_DEVIATIONS = 10
+SAMPLED_MAPS = 50
 OWNER = "the model's training field"
 ANOMALY_CURE = (
     "Take anomalies() in the same way, with the training field as `reference`, or fit on the raw "
@@ -27,17 +33,55 @@ ANOMALY_CURE = (
 
 @dataclass(frozen=True)
 class Maps:
-    """`values` has shape (maps, channels, rows, columns): one map for each member and tick."""
+    """`values` has shape (maps, channels, rows, columns): one map for each member and tick.
 
-    values: np.ndarray
+    It is an array, or `DiskMaps` to which `prepare(values, ticks)` is applied on reading.
+    """
+
+    values: Any
     members: np.ndarray
     ticks: np.ndarray
     member_names: list[Any] | None
+    prepare: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+    @property
+    def is_on_disk(self) -> bool:
+        return isinstance(self.values, DiskMaps)
+
+    @property
+    def map_bytes(self) -> int:
+        return BYTES_PER_VALUE * math.prod(self.values.shape[1:])
 
     def take(self, kept: np.ndarray) -> "Maps":
-        if kept.all():
-            return self
-        return Maps(self.values[kept], self.members[kept], self.ticks[kept], self.member_names)
+        return self if kept.all() else self._at(kept)
+
+    def _at(self, chosen: Any) -> "Maps":
+        return replace(
+            self, values=self.values[chosen], members=self.members[chosen], ticks=self.ticks[chosen]
+        )
+
+    def in_memory(self, chosen: Any = slice(None)) -> "Maps":
+        maps = self._at(chosen)
+        if not maps.is_on_disk:
+            return maps
+        assemble.require_room(math.prod(maps.values.shape))
+        values = maps.values.load()
+        return replace(
+            maps, values=self.prepare(values, maps.ticks) if self.prepare else values, prepare=None
+        )
+
+    def blocks(self) -> Iterator["Maps"]:
+        """All the maps in order, in parts that fit in memory."""
+        step = memory.per_block(self.map_bytes) if self.is_on_disk else len(self.ticks)
+        return (self.in_memory(slice(at, at + step)) for at in range(0, len(self.ticks), step))
+
+    def cell_blocks(self) -> Iterator[np.ndarray]:
+        """All the cells of unprepared maps in order, as (maps, cells) parts that fit in memory."""
+        if not self.is_on_disk:
+            return iter([self.values.reshape(len(self.ticks), -1)])
+        step = memory.per_block(BYTES_PER_VALUE * len(self.ticks))
+        n_cells = math.prod(self.values.shape[1:])
+        return (self.values.cells(at, at + step) for at in range(0, n_cells, step))
 
     def histories(self, window: int) -> np.ndarray:
         """(maps, window): the position of each map, then of those before it; -1 where absent."""
@@ -86,9 +130,7 @@ class FieldLayout:
         names = field["member"].values.tolist() if "member" in field.dims else None
         n_members = len(names or [0])
         members = np.repeat(np.arange(n_members), len(ticks))
-        return Maps(
-            values.reshape(-1, *values.shape[-3:]), members, np.tile(ticks, n_members), names
-        )
+        return Maps(_one_map_each(values), members, np.tile(ticks, n_members), names)
 
     def _ticks(self, times: Any) -> np.ndarray:
         parts = calendars.date_parts(times)
@@ -113,8 +155,17 @@ class FieldLayout:
         values = []
         for name, wanted in self.channels.items():
             offset = units.offset_to(wanted, str(parts[name].attrs.get("units", "")), name, OWNER)
-            values.append(parts[name].values + np.float32(offset * self.is_raw))
+            values.append(parts[name].data + np.float32(offset * self.is_raw))
         return values
+
+
+def _one_map_each(values: Any) -> Any:
+    """Join the member and time axes. A Dask array is read now only if it fits in memory."""
+    if isinstance(values, np.ndarray):
+        return values.reshape(-1, *values.shape[-3:])
+    values = np.concatenate(list(values)) if values.ndim == 5 else values
+    fits = values.nbytes <= memory.budget()
+    return values.compute(scheduler="synchronous") if fits else DiskMaps.of(values)
 
 
 @storable
@@ -128,20 +179,23 @@ class MapScaler:
 
     @classmethod
     def fit(cls, maps: Maps, layout: FieldLayout, notes: Notes) -> "MapScaler":
-        counts = (~np.isnan(maps.values)).sum(axis=0)
+        counts: Any = sum((~np.isnan(block.values)).sum(axis=0) for block in maps.blocks())
         has_data = counts > counts.max(axis=(1, 2), keepdims=True) / 2
         notes.add((~has_data & (counts > 0)).sum(), "cell", "masked for being mostly missing")
-        cycle = None
-        if layout.is_raw:
-            rows, parts = maps.values.reshape(len(maps.ticks), -1), layout.clock.parts(maps.ticks)
-            cycle = Climatology.fit(rows, parts, layout.clock.in_months)
-        values = cls(cycle, has_data, np.ones(0))._anomalies(maps, layout.clock)
+        cycle = _climatology(maps, layout.clock) if layout.is_raw else None
+        squares, n_known, largest = np.zeros((3, len(has_data)))
+        for block in maps.blocks():
+            values = _anomalies(cycle, layout.clock, block.values, block.ticks)
+            for at, kept in enumerate(has_data):
+                cells, raw = values[:, at, kept], block.values[:, at, kept]
+                squares[at] += np.nansum(cells**2, dtype=float)
+                n_known[at] += np.count_nonzero(~np.isnan(cells))
+                largest[at] = np.fmax.reduce(np.abs(raw), axis=None, initial=largest[at])
         scales = []
         for at, name in enumerate(layout.channels):
-            cells, raw = values[:, at, has_data[at]], maps.values[:, at, has_data[at]]
-            scale = np.sqrt(np.nanmean(cells**2, dtype=float)) if cells.size else 0.0
+            scale = np.sqrt(squares[at] / max(1, n_known[at]))
             # A channel that only repeats its seasonal cycle leaves float32's rounding.
-            varies = cells.size and scale > 1e-6 * np.nanmax(np.abs(raw))
+            varies = scale > 1e-6 * largest[at]
             notes.add(not varies, "channel", "ignored for being empty or without anomalies", [name])
             scales.append(scale if varies else np.inf)
         if np.isinf(scales).all():
@@ -152,16 +206,28 @@ class MapScaler:
             cycle, has_data & np.isfinite(scales)[:, None, None], np.array(scales, np.float32)
         )
 
-    def _anomalies(self, maps: Maps, clock: Clock) -> np.ndarray:
-        if self.climatology is None:
-            return maps.values
-        rows = maps.values.reshape(len(maps.ticks), -1)
-        return self.climatology.subtract(rows, clock.parts(maps.ticks)).reshape(maps.values.shape)
+    def _scaled(
+        self, clock: Clock, values: np.ndarray, ticks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The standardised values, and the number of gaps in each map and channel."""
+        values = _anomalies(self.climatology, clock, values, ticks) / self.scales[:, None, None]
+        missing = np.isnan(values)
+        values[missing | ~self.has_data] = 0
+        return values, (missing & self.has_data).sum(axis=(2, 3))
+
+    def _prepared(self, clock: Clock, values: np.ndarray, ticks: np.ndarray) -> np.ndarray:
+        return self._scaled(clock, values, ticks)[0]
 
     def transform(self, maps: Maps, layout: FieldLayout, notes: Notes) -> Maps:
         """Standardise the maps, and drop those in which a channel is mostly missing."""
-        values = self._anomalies(maps, layout.clock) / self.scales[:, None, None]
-        gaps = (np.isnan(values) & self.has_data).sum(axis=(2, 3))
+        if maps.is_on_disk:
+            gaps = np.vstack(
+                [self._scaled(layout.clock, b.values, b.ticks)[1] for b in maps.blocks()]
+            )
+            scaled = replace(maps, prepare=partial(self._prepared, layout.clock))
+        else:
+            values, gaps = self._scaled(layout.clock, maps.values, maps.ticks)
+            scaled = replace(maps, values=values)
         usable = (gaps <= self.has_data.sum(axis=(1, 2)) / 2).all(axis=1)
         if not usable.any():
             raise InputError(
@@ -170,13 +236,13 @@ class MapScaler:
         dropped = [calendars.time_label(t) for t in layout.clock.times(maps.ticks[~usable])]
         notes.add(len(dropped), "map", "skipped for being mostly missing", dropped)
         notes.add(gaps[usable].sum(), "missing cell value", "taken as no anomaly")
-        values[np.isnan(values) | ~self.has_data] = 0
-        scaled = replace(maps, values=values).take(usable)
-        self._require_plausible(scaled.values, layout)
+        scaled = scaled.take(usable)
+        self._require_plausible(scaled, layout)
         return scaled
 
-    def _require_plausible(self, values: np.ndarray, layout: FieldLayout) -> None:
-        sample = values[:: max(1, len(values) // 50)]
+    def _require_plausible(self, maps: Maps, layout: FieldLayout) -> None:
+        step = max(1, len(maps.ticks) // min(SAMPLED_MAPS, memory.per_block(maps.map_bytes)))
+        sample = maps.in_memory(slice(None, None, step)).values
         for at, name in enumerate(layout.channels):
             cells = sample[:, at, self.has_data[at]]
             if cells.size and (typical := np.median(np.abs(cells))) > IMPLAUSIBLE_DEVIATIONS:
@@ -185,3 +251,17 @@ class MapScaler:
                     f"mean, but in training it lay about {self.scales[at]:.3g} from it. Check the "
                     "units, and whether both fields are raw or both are anomalies."
                 )
+
+
+def _climatology(maps: Maps, clock: Clock) -> Climatology:
+    parts = clock.parts(maps.ticks)
+    fits = [Climatology.fit(cells, parts, clock.in_months) for cells in maps.cell_blocks()]
+    return replace(fits[0], coefficients=np.hstack([one.coefficients for one in fits]))
+
+
+def _anomalies(
+    cycle: Climatology | None, clock: Clock, values: np.ndarray, ticks: np.ndarray
+) -> np.ndarray:
+    if cycle is None:
+        return values
+    return cycle.subtract(values.reshape(len(ticks), -1), clock.parts(ticks)).reshape(values.shape)

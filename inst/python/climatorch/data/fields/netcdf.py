@@ -1,4 +1,4 @@
-"""Reading and writing NetCDF files."""
+"""Reading NetCDF files and Zarr stores, and writing NetCDF."""
 
 import glob
 import mmap
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from climatorch.checks import as_list, import_extra, quoted
+from climatorch.checks import as_list, flag, import_extra, quoted
 from climatorch.data.fields import assemble, axes, calendars, select, units
 from climatorch.data.fields.axes import Field, xarray
 from climatorch.data.fields.fill_values import masked
@@ -20,6 +20,7 @@ from climatorch.data.notes import Notes, reported_notes
 from climatorch.errors import InputError
 from climatorch.storage import write_atomically
 
+LAZY_CHUNK = "16MiB"
 MONTHS_SINCE = re.compile(r"(month|year)s? since (\d+)-(\d+)", re.IGNORECASE)
 
 
@@ -31,8 +32,9 @@ def read_field(
     lon: Any = None,
     level: Any = None,
     time: Any = None,
+    lazy: bool = False,
 ) -> Field:
-    """Read a gridded field from NetCDF. Only what is selected is loaded.
+    """Read a gridded field from NetCDF or Zarr. Only what is selected is loaded.
 
     Parameters
     ----------
@@ -46,6 +48,9 @@ def read_field(
     level : number or list, optional
     time : date, or (first, last), optional
         A year or a month, such as 1997 or "1997-12", counts as a whole.
+    lazy : bool
+        Leave the values in the files, as a Dask array. Field models and `stream_features` then
+        take a field of any size. Other functions load it.
 
     Returns
     -------
@@ -54,16 +59,17 @@ def read_field(
         fill values are NaN, and monthly steps are stamped on the first of the month.
     """
     with reported_notes() as notes, ExitStack() as files:
-        opened = {name: files.enter_context(_open(name)) for name in _paths(path)}
+        lazy = flag(lazy, "lazy")
+        opened = {name: _open(name, lazy, files) for name in _paths(path)}
         groups = _pieces(opened, as_list(variable), notes)
         for group in groups.values():
             for member, pieces in group.items():
                 boxed = {name: select.select_box(p, lat, lon) for name, p in pieces.items()}
                 group[member] = _dated(boxed, time)
         _select_levels(groups, level)
-        assemble.require_room(
-            sum(p.size for g in groups.values() for pieces in g.values() for p in pieces.values())
-        )
+        if not lazy:
+            every = [pieces for group in groups.values() for pieces in group.values()]
+            assemble.require_room(sum(piece.size for pieces in every for piece in pieces.values()))
         return assemble.stack_variables([_join_members(group, notes) for group in groups.values()])
 
 
@@ -84,13 +90,30 @@ def _paths(path: Any) -> list[str]:
     return found
 
 
-def _open(path: str) -> Any:
-    netcdf = import_extra("netCDF4", "fields")
+def is_zarr(path: Any) -> bool:
+    return any(Path(path, name).is_file() for name in ("zarr.json", ".zgroup"))
+
+
+def _open(path: str, lazy: bool, files: ExitStack) -> Any:
+    """A lazy data set outlives `files`, and opens its file again in any process that reads it."""
+    engine, kind = ("zarr", "Zarr") if is_zarr(path) else ("netcdf4", "NetCDF")
+    library = (
+        import_extra("zarr", "dask") if engine == "zarr" else import_extra("netCDF4", "fields")
+    )
+    undecoded = {"decode_times": False, "decode_timedelta": False, "cache": False}
+    options = undecoded | ({"consolidated": False} if engine == "zarr" else {})
     try:
-        store = xarray().backends.NetCDF4DataStore(netcdf.Dataset(path, memory=_hdf5_image(path)))
-        return xarray().open_dataset(store, decode_times=False, decode_timedelta=False, cache=False)
+        if lazy:
+            with import_extra("dask", "dask").config.set({"array.chunk-size": LAZY_CHUNK}):
+                return xarray().open_dataset(
+                    os.path.abspath(path), engine=engine, chunks="auto", **options
+                )
+        if engine == "zarr":
+            return files.enter_context(xarray().open_dataset(path, engine=engine, **options))
+        store = xarray().backends.NetCDF4DataStore(library.Dataset(path, memory=_hdf5_image(path)))
+        return files.enter_context(xarray().open_dataset(store, **options))
     except (OSError, ValueError) as error:
-        raise InputError(f"'{path}' cannot be read as NetCDF: {error}.") from error
+        raise InputError(f"'{path}' cannot be read as {kind}: {error}.") from error
 
 
 def _hdf5_image(path: str) -> mmap.mmap | None:
@@ -175,7 +198,7 @@ def _join_members(group: dict[Any, dict[str, Field]], notes: Notes) -> Field:
         members = [
             xarray().concat(members, "member", coords="minimal", compat="override", join="outer")
         ]
-    return assemble.standard(members[0], notes)
+    return assemble.standard(members[0], notes, lazy=True)
 
 
 def _join_dates(pieces: dict[str, Field], notes: Notes) -> Field:
@@ -187,7 +210,7 @@ def _join_dates(pieces: dict[str, Field], notes: Notes) -> Field:
         owner, (wanted, own) = f"'{first_path}'", (p.attrs.get("units", "") for p in (first, piece))
         piece = axes.on_grid(masked(piece, notes), first["lat"].values, first["lon"].values, owner)
         if offset := units.offset_to(str(wanted), str(own), path, owner):
-            piece = piece.copy(data=piece.values + np.float32(offset))
+            piece = piece.copy(data=piece.data + np.float32(offset))
         loaded.append(assemble.with_time_axis(piece))
     if len(loaded) == 1:
         return loaded[0]

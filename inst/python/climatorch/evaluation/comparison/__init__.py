@@ -80,7 +80,7 @@ def compare(
     random_state : int, optional
         Governs the split, and each model that has no seed. By default the first model's.
     cluster : str or dask.distributed.Client, optional
-        A Dask scheduler's address, or a client. Its workers compute the features and fit the models.
+        A Dask scheduler's address, or a client. Its workers do the fitting.
 
     Returns
     -------

@@ -22,8 +22,8 @@ N_PATCHES = 100
 
 def problem(model: FieldModel, X: Any, y: Any, lead: Any, notes: Notes) -> Problem:
     layout, leads = model.layout_, chosen_leads(lead, model.leads_)
-    maps = model.standardise(layout.read(assemble.standard(X, notes)), notes)
-    maps = maps.take(maps.ticks > model.last_tick_ - model.predictor_.windows[-1])
+    maps = model.standardise(layout.read(assemble.standard(X, notes, lazy=True)), notes)
+    maps = maps.take(maps.ticks > model.last_tick_ - model.predictor_.windows[-1]).in_memory()
     truth = _truth(model, maps, y, notes)[:, leads]
     wanted = (maps.ticks > model.last_tick_) & np.isfinite(truth).any(axis=(1, 2))
     origins = model.origins(maps, wanted, notes) if wanted.any() else np.flatnonzero(wanted)
