@@ -114,7 +114,9 @@ from_python <- function(x) {
 
 column_from_python <- function(column) {
   values <- as.vector(column$values)
-  values[is.nan(values)] <- NA
+  if (anyNA(values)) {
+    values[is.nan(values)] <- NA
+  }
   levels <- vapply(column$levels, as.character, "", USE.NAMES = FALSE)
   switch(
     column$kind,

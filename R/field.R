@@ -130,7 +130,7 @@ as_field <- function(
   coords <- compact(mget(c("lat", "lon", "time", "level", "member", "variable")))
   named <- compact(dimnames(x)[setdiff(names(dimnames(x)), c("", names(coords)))])
   plain <- list(
-    values = array(as.double(x), dim(x)),
+    values = if (is.double(x) && !is.object(x)) x else array(as.double(x), dim(x)),
     dims = as.list(dims),
     coords = c(coords, lapply(named, numbers_if_possible)),
     name = name,

@@ -3,6 +3,15 @@
 the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
+  # reticulate takes longer to load than all the rest, so it waits until it is needed.
+  if (isNamespaceLoaded("reticulate")) {
+    require_core()
+  } else {
+    setHook(packageEvent("reticulate", "onLoad"), require_core)
+  }
+}
+
+require_core <- function(...) {
   reticulate::py_require(python_requirements("core"), python_version = ">=3.11")
 }
 

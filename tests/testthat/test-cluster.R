@@ -72,7 +72,7 @@ test_that("a lazy field streams its features, resumes, and trains a model", {
   expect_identical(dim(lazy), dim(field))
   expect_identical(as.array(lazy), as.array(field))
 
-  stream <- function(...) stream_features(lazy, "features", "catch22", chunk_size = 4, ...)
+  stream <- function(...) quietly(stream_features(lazy, "features", "catch22", chunk_size = 4, ...))
   expect_equal(expect_on_cluster(stream(cluster = address))$n_series, c(4, 4, 4))
   unlink(file.path("features", "part-000001.parquet"))
   expect_identical(stream()$resumed, c(TRUE, FALSE, TRUE))

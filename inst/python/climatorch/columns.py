@@ -55,10 +55,13 @@ def _encode_codes(kind: str, codes: np.ndarray, levels: pd.Index) -> Column:
 
 def _encode_times(column: pd.Series) -> Column:
     times = pd.DatetimeIndex(column).as_unit("us")
-    seconds = np.where(times.isna(), np.nan, times.asi8 / MICROSECONDS)
-    if times.tz is None and not np.nansum(seconds % SECONDS_PER_DAY):
-        return {"kind": "date", "values": seconds / SECONDS_PER_DAY}
-    return {"kind": "time", "values": seconds, "zone": str(times.tz or "")}
+    ticks, day = times.asi8, SECONDS_PER_DAY * MICROSECONDS
+    is_date = times.tz is None and (times.isna() | (ticks // day * day == ticks)).all()
+    values = ticks / (day if is_date else MICROSECONDS)
+    values[times.isna()] = np.nan
+    if is_date:
+        return {"kind": "date", "values": values}
+    return {"kind": "time", "values": values, "zone": str(times.tz or "")}
 
 
 def _decode(column: Column) -> Any:

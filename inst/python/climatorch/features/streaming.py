@@ -159,7 +159,9 @@ class _Output:
                     first,
                 )
         for (what, reason), (count, where) in totals.items():
-            notes.add(count, what, f"{reason}, such as" if where else reason, where)
+            notes.add(
+                count, what, f"{reason}, such as" if 0 < len(where) < count else reason, where
+            )
         return pd.DataFrame(parts, columns=["file", "n_series"]).astype({"file": "string"})
 
     def _is_finished(self, at: int) -> bool:
