@@ -2,7 +2,7 @@
 
 python benchmarks/memory_cap.py [names of JOBS]
 
-The inputs are generated, one at a time, in the temporary folder, which needs 7 GB.
+The inputs are generated, one at a time, in the temporary folder, which needs 8 GB.
 """
 
 import os
@@ -17,7 +17,7 @@ from watch import show_markdown, watched
 
 import climatorch as ct
 
-CAP_MB = 800
+CAP_MB = 1000
 INPUT_BYTES = 4 * CAP_MB * 10**6
 # What is left of the cap once torch and the other libraries are loaded, less working copies.
 BUDGET_MB = 128
@@ -97,7 +97,7 @@ def images(source: Path) -> str:
 
 JOBS = {
     "field_features": (write_field, "sst.nc", field_features),
-    "field_cnn": (write_field, "sst.nc", lambda source: field_model(source, ct.net_cnn((2, 4)))),
+    "field_mlp": (write_field, "sst.nc", lambda source: field_model(source, ct.net_mlp(8))),
     "field_auto": (write_field, "sst.nc", lambda source: field_model(source, "auto")),
     "parquet_features": (write_parquet, "rain", parquet_features),
     "images": (write_images, "images", images),

@@ -4,6 +4,15 @@ test_that("check_setup() reports the interpreter, libraries and devices", {
   expect_match(report$found[report$component == "devices"], "cpu")
 })
 
+test_that("library() loads no reticulate, and the requirements still reach it", {
+  found <- callr::r(function() {
+    library(climatorch)
+    list(was_loaded = isNamespaceLoaded("reticulate"), packages = reticulate::py_require()$packages)
+  })
+  expect_false(found$was_loaded)
+  expect_contains(found$packages, python_requirements("core"))
+})
+
 test_that("a broken torch names the interpreter, the cause and the cure", {
   folder <- withr::local_tempdir()
   writeLines("raise OSError('libtorch.so is damaged')", file.path(folder, "torch.py"))

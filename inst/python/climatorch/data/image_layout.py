@@ -1,6 +1,6 @@
 """The one number of bands, size and bit depth to which a fit brings all its images."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,9 +70,13 @@ class ImageLayout:
             reason = f"converted to {self.white.bit_length()} bits"
             images.note(notes, ~facts.white.isin((0, self.white)), reason)
 
-    def stack(self, images: Images, rows: Iterable[int]) -> np.ndarray:
+    def stack(self, images: Images, rows: Collection[int]) -> np.ndarray:
         """Return (cases, bands, height, width) in the units of the files, NaN where missing."""
-        return np.stack([self._conformed(images.picture(row)) for row in rows], dtype=np.float32)
+        # Small results kept between large decoded images would stop memory from being reused.
+        stack = np.empty((len(rows), *self.shape), np.float32)
+        for target, row in zip(stack, rows, strict=True):
+            target[:] = self._conformed(images.picture(row))
+        return stack
 
     def blocks(self, images: Images) -> Iterator[np.ndarray]:
         """Yield the stack of all the images, in parts that take little memory."""

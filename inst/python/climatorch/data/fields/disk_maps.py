@@ -17,6 +17,7 @@ from climatorch.data import memory
 from climatorch.errors import SetupError
 
 BYTES_PER_VALUE = 4
+BYTES_PER_WRITE = 2**25
 
 
 class Spool:
@@ -40,7 +41,9 @@ class Spool:
             )
         file = tempfile.TemporaryFile()  # noqa: SIM115
         file.truncate(size)
-        self.source.store(_Writer(file, self), lock=False, scheduler="synchronous")
+        # Narrow chunks would touch each page of the file many times.
+        wide = self.source.rechunk({3: "auto"}, block_size_limit=BYTES_PER_WRITE)
+        wide.store(_Writer(file, self), lock=False, scheduler="synchronous")
         return file
 
     def __del__(self) -> None:

@@ -20,7 +20,7 @@ from climatorch.data.notes import Notes, reported_notes
 from climatorch.errors import InputError
 from climatorch.storage import write_atomically
 
-LAZY_CHUNK = "16MiB"
+LAZY_CHUNK = "2MiB"
 MONTHS_SINCE = re.compile(r"(month|year)s? since (\d+)-(\d+)", re.IGNORECASE)
 
 
@@ -104,16 +104,21 @@ def _open(path: str, lazy: bool, files: ExitStack) -> Any:
     options = undecoded | ({"consolidated": False} if engine == "zarr" else {})
     try:
         if lazy:
-            with import_extra("dask", "dask").config.set({"array.chunk-size": LAZY_CHUNK}):
-                return xarray().open_dataset(
-                    os.path.abspath(path), engine=engine, chunks="auto", **options
-                )
+            return _open_lazily(os.path.abspath(path), options | {"engine": engine})
         if engine == "zarr":
             return files.enter_context(xarray().open_dataset(path, engine=engine, **options))
         store = xarray().backends.NetCDF4DataStore(library.Dataset(path, memory=_hdf5_image(path)))
         return files.enter_context(xarray().open_dataset(store, **options))
     except (OSError, ValueError) as error:
         raise InputError(f"'{path}' cannot be read as {kind}: {error}.") from error
+
+
+def _open_lazily(path: str, options: dict[str, Any]) -> Any:
+    """Stored chunks are joined along time only, so that reading a few cells stays cheap."""
+    with xarray().open_dataset(path, **options) as found:
+        times = [dim for dim in found.dims if axes.has_role(dim, found[dim], "time")]
+    with import_extra("dask", "dask").config.set({"array.chunk-size": LAZY_CHUNK}):
+        return xarray().open_dataset(path, chunks=dict.fromkeys(times, "auto"), **options)
 
 
 def _hdf5_image(path: str) -> mmap.mmap | None:
