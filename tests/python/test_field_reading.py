@@ -157,11 +157,12 @@ def test_wrong_files_are_explained(tmp_path, monkeypatch):
     assert ct.read_field(first, time=1980).size == 540
 
 
-def test_a_file_that_the_user_holds_open_can_be_read_repeatedly(tmp_path):
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_file_that_the_user_holds_open_can_be_read_repeatedly(tmp_path, lazy):
     path = written(FIELD.assign_coords(expver=("time", ["0001"] * 24)), tmp_path / "era5.nc")
     with xr.open_dataset(path):
         for _ in range(3):
-            assert_same(ct.read_field(path))
+            assert_same(ct.read_field(path, lazy=lazy).compute())
 
 
 def test_classic_netcdf_is_read(tmp_path):

@@ -111,6 +111,9 @@ def test_another_job_never_mixes_with_a_folder(tmp_path, long_frame):
         run(FIELD, z_score=True)
     with pytest.raises(ct.InputError, match="differs in 'source or chunk_size'"):
         run(FIELD + 1)
+    run(written(FIELD, tmp_path / "sst.nc"), "file")
+    with pytest.raises(ct.InputError, match="differs in 'source or chunk_size'"):
+        run(written(FIELD + 1, tmp_path / "sst.nc"), "file")
     with pytest.raises(ct.InputError, match="holds other files"):
         run(FIELD, ".")
     long_frame.to_parquet(table := tmp_path / "rain.parquet")

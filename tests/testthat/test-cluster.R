@@ -1,7 +1,7 @@
 # One scheduler and two workers on loopback, for this file.
 start_cluster <- function(env = parent.frame()) {
-  script <- test_path("..", "python", "cluster_helpers.py")
-  skip_if_not(file.exists(script), "the Python tests are absent")
+  script <- testthat::test_path("..", "python", "cluster_helpers.py")
+  testthat::skip_if_not(file.exists(script), "the Python tests are absent")
   process <- callr::process$new(
     reticulate::py_config()$python,
     script,
@@ -33,7 +33,7 @@ withr::defer(client$close())
 expect_on_cluster <- function(code) {
   stream <- reticulate::import("distributed")$get_task_stream(client)
   with(stream, force(code))
-  expect_gt(length(stream$data), 0)
+  testthat::expect_gt(length(stream$data), 0)
   code
 }
 

@@ -16,7 +16,8 @@ import pandas as pd
 from climatorch.checks import as_list, import_extra, quoted
 from climatorch.data.fields import assemble, calendars, select
 from climatorch.data.fields.axes import Field
-from climatorch.data.fields.netcdf import is_zarr, read_field
+from climatorch.data.fields.netcdf import read_field
+from climatorch.data.fields.stores import is_zarr
 from climatorch.data.long_table import LongTable
 from climatorch.data.notes import Notes
 from climatorch.data.panel import Panel, offsets_of

@@ -1,7 +1,6 @@
 """Reading NetCDF files and Zarr stores, and writing NetCDF."""
 
 import glob
-import mmap
 import os
 import re
 import tempfile
@@ -16,11 +15,11 @@ from climatorch.checks import as_list, flag, import_extra, quoted
 from climatorch.data.fields import assemble, axes, calendars, select, units
 from climatorch.data.fields.axes import Field, xarray
 from climatorch.data.fields.fill_values import masked
+from climatorch.data.fields.stores import in_chunks, open_store
 from climatorch.data.notes import Notes, reported_notes
 from climatorch.errors import InputError
 from climatorch.storage import write_atomically
 
-LAZY_CHUNK = "2MiB"
 MONTHS_SINCE = re.compile(r"(month|year)s? since (\d+)-(\d+)", re.IGNORECASE)
 
 
@@ -60,7 +59,9 @@ def read_field(
     """
     with reported_notes() as notes, ExitStack() as files:
         lazy = flag(lazy, "lazy")
-        opened = {name: _open(name, lazy, files) for name in _paths(path)}
+        opened = {name: files.enter_context(open_store(name)) for name in _paths(path)}
+        if lazy:
+            opened = {name: in_chunks(dataset, name) for name, dataset in opened.items()}
         groups = _pieces(opened, as_list(variable), notes)
         for group in groups.values():
             for member, pieces in group.items():
@@ -88,44 +89,6 @@ def _paths(path: Any) -> list[str]:
     if not found:
         raise InputError("`path` names no file.")
     return found
-
-
-def is_zarr(path: Any) -> bool:
-    return any(Path(path, name).is_file() for name in ("zarr.json", ".zgroup"))
-
-
-def _open(path: str, lazy: bool, files: ExitStack) -> Any:
-    """A lazy data set outlives `files`, and opens its file again in any process that reads it."""
-    engine, kind = ("zarr", "Zarr") if is_zarr(path) else ("netcdf4", "NetCDF")
-    library = (
-        import_extra("zarr", "dask") if engine == "zarr" else import_extra("netCDF4", "fields")
-    )
-    undecoded = {"decode_times": False, "decode_timedelta": False, "cache": False}
-    options = undecoded | ({"consolidated": False} if engine == "zarr" else {})
-    try:
-        if lazy:
-            return _open_lazily(os.path.abspath(path), options | {"engine": engine})
-        if engine == "zarr":
-            return files.enter_context(xarray().open_dataset(path, engine=engine, **options))
-        store = xarray().backends.NetCDF4DataStore(library.Dataset(path, memory=_hdf5_image(path)))
-        return files.enter_context(xarray().open_dataset(store, **options))
-    except (OSError, ValueError) as error:
-        raise InputError(f"'{path}' cannot be read as {kind}: {error}.") from error
-
-
-def _open_lazily(path: str, options: dict[str, Any]) -> Any:
-    """Stored chunks are joined along time only, so that reading a few cells stays cheap."""
-    with xarray().open_dataset(path, **options) as found:
-        times = [dim for dim in found.dims if axes.has_role(dim, found[dim], "time")]
-    with import_extra("dask", "dask").config.set({"array.chunk-size": LAZY_CHUNK}):
-        return xarray().open_dataset(path, chunks=dict.fromkeys(times, "auto"), **options)
-
-
-def _hdf5_image(path: str) -> mmap.mmap | None:
-    """HDF5 can crash on reopening a file that the user holds open, but not on a mapping of it."""
-    with open(path, "rb") as file:
-        is_hdf5 = file.read(4) == b"\x89HDF"
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_hdf5 else None
 
 
 def _pieces(opened: dict[str, Any], wanted: list[str], notes: Notes) -> Groups:
