@@ -5,7 +5,15 @@
 \alias{continue_training}
 \title{Backtest a forecaster, or train it further}
 \usage{
-backtest(fit, data, start = NULL, folds = NULL, refit = TRUE, module = NULL)
+backtest(
+  fit,
+  data,
+  start = NULL,
+  folds = NULL,
+  refit = TRUE,
+  module = NULL,
+  cluster = NULL
+)
 
 continue_training(fit, data, training = NULL, validation = NULL, module = NULL)
 }
@@ -23,6 +31,10 @@ the fit has not seen or, if it has seen everything, the last fifth.}
 period. \code{FALSE} uses the fit as it is.}
 
 \item{module}{Your own torch module, for a fit that had one and went through \code{\link[=saveRDS]{saveRDS()}}.}
+
+\item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client
+from reticulate. Its workers do the work, with the same results. They need the Python package,
+in this version. Functions written in R never run there.}
 
 \item{training}{From \code{\link[=train_options]{train_options()}}. By default the options of the fit, at a third of its
 learning rate.}

@@ -5,7 +5,7 @@
 \alias{best_fit}
 \title{Compare models on the same folds}
 \usage{
-compare_models(..., models, folds = NULL, using = NULL)
+compare_models(..., models, folds = NULL, using = NULL, cluster = NULL)
 
 best_fit(comparison)
 }
@@ -20,6 +20,10 @@ result of \code{\link[=train_options]{train_options()}}, or a list of arguments 
 \item{using}{\code{\link[=fit_classifier]{fit_classifier()}}, \code{\link[=fit_forecaster]{fit_forecaster()}}, \code{\link[=fit_field_model]{fit_field_model()}} or
 \code{\link[=fit_image_classifier]{fit_image_classifier()}}. By default the one that suits the data: a forecaster where a \code{target}
 or \code{window} is named for a table.}
+
+\item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client
+from reticulate. Its workers do the work, with the same results. They need the Python package,
+in this version. Functions written in R never run there.}
 
 \item{comparison}{The result of \code{compare_models()}.}
 }

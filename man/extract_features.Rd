@@ -17,7 +17,8 @@ extract_features(
   features = NULL,
   engine = "python",
   keep = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  cluster = NULL
 )
 
 widen_features(x)
@@ -53,6 +54,10 @@ Kats where the Python in use has it.}
 such as a state or coordinates, to carry along for \code{fit_classifier(group = )}.}
 
 \item{n_jobs}{Worker processes. By default all cores, once the job is large enough to repay them.}
+
+\item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client
+from reticulate. Its workers do the work, with the same results. They need the Python package,
+in this version. Functions written in R never run there.}
 
 \item{x}{The result of \code{extract_features()} or of \code{theft::calculate_features()}.}
 }

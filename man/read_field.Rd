@@ -12,7 +12,8 @@ read_field(
   lat = NULL,
   lon = NULL,
   level = NULL,
-  time = NULL
+  time = NULL,
+  lazy = FALSE
 )
 
 crop_field(field, lat = NULL, lon = NULL, level = NULL, time = NULL)
@@ -33,6 +34,10 @@ by variable or by ensemble member. For \code{write_field()}, one path.}
 
 \item{time}{A date, or the first and the last. A year or a month, such as \code{1997} or \code{"1997-12"},
 counts as a whole.}
+
+\item{lazy}{Leave the values in the files, which must then stay where they are.
+\code{\link[=fit_field_model]{fit_field_model()}}, its \code{predict()} method and \code{\link[=stream_features]{stream_features()}} take such a field at any
+size. Other functions load it.}
 
 \item{field}{A field.}
 }
