@@ -12,13 +12,13 @@ export R_LIBS_USER := $(ENV)/lib/R/library
 RSCRIPT := $(ENV)/bin/Rscript
 PYTHON := $(ENV)/bin/python
 
-.PHONY: setup install demo test lint test-python test-r document vignettes site check check-install
+.PHONY: setup install demo test lint test-python test-r bench document vignettes site check check-install
 
 setup: $(READY)
 
 $(READY): tools/conda-packages.txt pyproject.toml $(wildcard inst/python/requirements/*.txt)
 	python3 tools/create_env.py tools/conda-packages.txt .conda
-	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dev,fields,images,theft,tsfresh]"
+	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dask,dev,fields,images,theft,tsfresh]"
 	touch $@
 
 install: $(READY)
@@ -38,10 +38,13 @@ lint: install
 	$(RSCRIPT) -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
 test-python: $(READY)
-	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2 --dist loadgroup
 
 test-r: install
 	$(RSCRIPT) -e 'testthat::test_local(load_package = "installed", stop_on_warning = TRUE)'
+
+bench: install
+	$(PYTHON) benchmarks/paths.py
 
 document: $(READY)
 	$(RSCRIPT) -e 'roxygen2::roxygenise()'

@@ -3,6 +3,15 @@
 the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
+  # reticulate takes longer to load than all the rest, so it waits until it is needed.
+  if (isNamespaceLoaded("reticulate")) {
+    require_core()
+  } else {
+    setHook(packageEvent("reticulate", "onLoad"), require_core)
+  }
+}
+
+require_core <- function(...) {
   reticulate::py_require(python_requirements("core"), python_version = ">=3.11")
   register_with_parsnip()
 }
@@ -20,6 +29,13 @@ require_extra <- function(extra) {
   if (length(missing)) {
     reticulate::py_require(missing)
   }
+}
+
+dask_cluster <- function(cluster) {
+  if (!is.null(cluster)) {
+    require_extra("dask")
+  }
+  cluster
 }
 
 python_bridge <- function(call) {

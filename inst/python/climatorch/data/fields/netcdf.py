@@ -1,7 +1,6 @@
-"""Reading and writing NetCDF files."""
+"""Reading NetCDF files and Zarr stores, and writing NetCDF."""
 
 import glob
-import mmap
 import os
 import re
 import tempfile
@@ -12,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from climatorch.checks import as_list, import_extra, quoted
+from climatorch.checks import as_list, flag, import_extra, quoted
 from climatorch.data.fields import assemble, axes, calendars, select, units
 from climatorch.data.fields.axes import Field, xarray
 from climatorch.data.fields.fill_values import masked
+from climatorch.data.fields.stores import in_chunks, open_store
 from climatorch.data.notes import Notes, reported_notes
 from climatorch.errors import InputError
 from climatorch.storage import write_atomically
@@ -31,8 +31,9 @@ def read_field(
     lon: Any = None,
     level: Any = None,
     time: Any = None,
+    lazy: bool = False,
 ) -> Field:
-    """Read a gridded field from NetCDF. Only what is selected is loaded.
+    """Read a gridded field from NetCDF or Zarr. Only what is selected is loaded.
 
     Parameters
     ----------
@@ -46,6 +47,9 @@ def read_field(
     level : number or list, optional
     time : date, or (first, last), optional
         A year or a month, such as 1997 or "1997-12", counts as a whole.
+    lazy : bool
+        Leave the values in the files, as a Dask array. Field models and `stream_features` then
+        take a field of any size. Other functions load it.
 
     Returns
     -------
@@ -54,16 +58,19 @@ def read_field(
         fill values are NaN, and monthly steps are stamped on the first of the month.
     """
     with reported_notes() as notes, ExitStack() as files:
-        opened = {name: files.enter_context(_open(name)) for name in _paths(path)}
+        lazy = flag(lazy, "lazy")
+        opened = {name: files.enter_context(open_store(name)) for name in _paths(path)}
+        if lazy:
+            opened = {name: in_chunks(dataset, name) for name, dataset in opened.items()}
         groups = _pieces(opened, as_list(variable), notes)
         for group in groups.values():
             for member, pieces in group.items():
                 boxed = {name: select.select_box(p, lat, lon) for name, p in pieces.items()}
                 group[member] = _dated(boxed, time)
         _select_levels(groups, level)
-        assemble.require_room(
-            sum(p.size for g in groups.values() for pieces in g.values() for p in pieces.values())
-        )
+        if not lazy:
+            every = [pieces for group in groups.values() for pieces in group.values()]
+            assemble.require_room(sum(piece.size for pieces in every for piece in pieces.values()))
         return assemble.stack_variables([_join_members(group, notes) for group in groups.values()])
 
 
@@ -82,22 +89,6 @@ def _paths(path: Any) -> list[str]:
     if not found:
         raise InputError("`path` names no file.")
     return found
-
-
-def _open(path: str) -> Any:
-    netcdf = import_extra("netCDF4", "fields")
-    try:
-        store = xarray().backends.NetCDF4DataStore(netcdf.Dataset(path, memory=_hdf5_image(path)))
-        return xarray().open_dataset(store, decode_times=False, decode_timedelta=False, cache=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"'{path}' cannot be read as NetCDF: {error}.") from error
-
-
-def _hdf5_image(path: str) -> mmap.mmap | None:
-    """HDF5 can crash on reopening a file that the user holds open, but not on a mapping of it."""
-    with open(path, "rb") as file:
-        is_hdf5 = file.read(4) == b"\x89HDF"
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_hdf5 else None
 
 
 def _pieces(opened: dict[str, Any], wanted: list[str], notes: Notes) -> Groups:
@@ -175,7 +166,7 @@ def _join_members(group: dict[Any, dict[str, Field]], notes: Notes) -> Field:
         members = [
             xarray().concat(members, "member", coords="minimal", compat="override", join="outer")
         ]
-    return assemble.standard(members[0], notes)
+    return assemble.standard(members[0], notes, lazy=True)
 
 
 def _join_dates(pieces: dict[str, Field], notes: Notes) -> Field:
@@ -187,7 +178,7 @@ def _join_dates(pieces: dict[str, Field], notes: Notes) -> Field:
         owner, (wanted, own) = f"'{first_path}'", (p.attrs.get("units", "") for p in (first, piece))
         piece = axes.on_grid(masked(piece, notes), first["lat"].values, first["lon"].values, owner)
         if offset := units.offset_to(str(wanted), str(own), path, owner):
-            piece = piece.copy(data=piece.values + np.float32(offset))
+            piece = piece.copy(data=piece.data + np.float32(offset))
         loaded.append(assemble.with_time_axis(piece))
     if len(loaded) == 1:
         return loaded[0]
