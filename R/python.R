@@ -9,11 +9,11 @@ the <- new.env(parent = emptyenv())
   } else {
     setHook(packageEvent("reticulate", "onLoad"), require_core)
   }
+  register_with_parsnip()
 }
 
 require_core <- function(...) {
   reticulate::py_require(python_requirements("core"), python_version = ">=3.11")
-  register_with_parsnip()
 }
 
 python_file <- function(...) {

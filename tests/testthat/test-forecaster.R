@@ -100,3 +100,11 @@ test_that("the Bureau's files are read", {
   expect_identical(rain$date, as.Date(c("1990-01-02", "1990-01-04")))
   expect_identical(rain$rain_mm, c(0, NA))
 })
+
+test_that("an origin at midnight is a date-time like the forecast's times", {
+  weather <- make_weather(241)
+  start <- as.POSIXct("2021-06-01", tz = "UTC")
+  weather$time <- format(start + 3600 * 0:240, "%Y-%m-%d %H:%M")[c(1:241, 1:241)]
+  ahead <- forecast(weather_fit(weather), weather)
+  expect_equal(as.double(ahead$time - ahead$origin, units = "hours"), ahead$lead)
+})

@@ -23,7 +23,14 @@ def plain_scalar(value: Any) -> str | int | float | bool:
 
 
 def frame_to_columns(frame: pd.DataFrame) -> list[Column]:
-    return [{"name": plain_scalar(name), **_encode(column)} for name, column in frame.items()]
+    columns = [{"name": plain_scalar(name), **_encode(column)} for name, column in frame.items()]
+    naive = [column for column in columns if column.get("zone") == ""]
+    # Judged together: one origin at midnight does not make an hourly forecast's origins dates.
+    if not any(np.nansum(column["values"] % SECONDS_PER_DAY) for column in naive):
+        for column in naive:
+            del column["zone"]
+            column.update(kind="date", values=column["values"] / SECONDS_PER_DAY)
+    return columns
 
 
 def columns_to_frame(columns: list[Column]) -> pd.DataFrame:
@@ -55,12 +62,8 @@ def _encode_codes(kind: str, codes: np.ndarray, levels: pd.Index) -> Column:
 
 def _encode_times(column: pd.Series) -> Column:
     times = pd.DatetimeIndex(column).as_unit("us")
-    ticks, day = times.asi8, SECONDS_PER_DAY * MICROSECONDS
-    is_date = times.tz is None and (times.isna() | (ticks // day * day == ticks)).all()
-    values = ticks / (day if is_date else MICROSECONDS)
+    values = times.asi8 / MICROSECONDS
     values[times.isna()] = np.nan
-    if is_date:
-        return {"kind": "date", "values": values}
     return {"kind": "time", "values": values, "zone": str(times.tz or "")}
 
 

@@ -82,15 +82,17 @@ def resample_series(
         starts, n_steps, coarse = _periods(axis, panel.ticks(), step)
         grouped = pd.DataFrame(panel.values).groupby([series, starts])
         expected = pd.Series(n_steps).groupby([series, starts]).first()
-        columns = {}
+        columns, incomplete = {}, {}
         for position, name in enumerate(names):
             chosen = one_of(by_name.get(name, "mean"), "statistic", STATISTICS)
             share = (1 if chosen == "sum" else 0.5) if min_share is None else min_share
             counts = grouped[position].count()
             too_few = counts < (number(share, "min_share", below=1.001) * expected).clip(1)
             columns[name] = grouped[position].agg(chosen).mask(too_few).to_numpy()
-            reason = f"of '{name}' left missing for being incomplete"
-            notes.add((too_few & (counts > 0)).sum(), "period", reason)
+            incomplete[name] = (too_few & (counts > 0)).sum()
+        affected = [name for name, count in incomplete.items() if count]
+        reason = "left missing for covering too little of a period"
+        notes.add(sum(incomplete.values()), "value", reason, affected)
     positions, ticks = (expected.index.get_level_values(level).to_numpy() for level in (0, 1))
     return (
         panel.key_columns(positions)

@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
+from multiprocessing.connection import Connection
 from typing import Protocol
 
 import joblib
@@ -134,10 +135,11 @@ def _in_workers(
     job: _Job, chunks: list[Sequence[np.ndarray]], n_workers: int
 ) -> Iterator[np.ndarray]:
     parallel = joblib.Parallel(n_workers, return_as="generator", batch_size=1, max_nbytes=None)
-    executor = None
+    executor = queue = None
     try:
         results = parallel(joblib.delayed(job)(chunk) for chunk in chunks)
         executor = get_reusable_executor(reuse=True)
+        queue = getattr(executor, "_call_queue", None)
         yield from results
     except BrokenExecutor as error:
         raise SetupError(
@@ -148,3 +150,12 @@ def _in_workers(
         # joblib keeps its workers and a folder for reuse, and warns about them when R exits.
         if isinstance(executor, MemmappingExecutor):
             executor.terminate(kill_workers=True)
+        if queue is not None and os.name == "posix":
+            _drain(queue._reader)
+
+
+def _drain(pipe: Connection) -> None:
+    """Killed workers leave joblib's feeder thread stuck on a full pipe, holding its locks."""
+    with suppress(OSError):
+        while pipe.poll(0.2) and os.read(pipe.fileno(), 2**16):
+            pass
