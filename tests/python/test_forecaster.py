@@ -6,6 +6,7 @@ from helpers import forecaster, make_weather
 
 import climatorch as ct
 from climatorch.data.notes import Notes
+from climatorch.training.windows import WindowSource
 
 VALUES = ["prediction", "lower", "upper"]
 
@@ -253,3 +254,23 @@ def test_other_forms_of_the_table_give_the_same_forecast(weather, convert):
     found = forecaster().fit(convert(weather)).predict(convert(weather))
     np.testing.assert_array_equal(found[VALUES], expected[VALUES])
     assert found.time.tolist() == expected.time.tolist()
+
+
+def test_the_default_follows_a_level_that_training_never_saw():
+    """Training hovers about one level, so a network alone would pull its forecasts back to it."""
+    steps = np.arange(900)
+    values = np.sin(steps / 3) + 0.1 * np.random.default_rng(0).normal(size=len(steps))
+    data = pd.DataFrame({"step": steps, "value": values})
+    model = ct.Forecaster("value", "step", window=40, horizon=10, random_state=0).fit(data)
+    timeline = model.timeline(data.assign(value=values + 3), Notes())
+    origins = np.arange(100, 800)
+    source = WindowSource(timeline, torch.device("cpu"))
+    ridge = timeline.in_own_units(model.predictor_.ridge.points(source, origins), origins)
+    assert np.abs(ridge - timeline.actual_after(origins)).mean() < 0.12
+    assert model.predictor_.ridge_share > 0
+
+
+def test_the_default_needs_no_window_whose_leads_are_all_known():
+    weather = make_weather().query("time.dt.hour % 4 > 0")
+    model = ct.Forecaster("temp", "time", "station", 24, 6, training=ct.train_options(epochs=2))
+    assert model.fit(weather).predict(weather).prediction.notna().all()

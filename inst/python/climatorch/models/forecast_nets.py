@@ -1,22 +1,28 @@
 """Training networks to forecast, and averaging them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from climatorch.models.base import SEED_LIMIT
+from climatorch.models.history_ridge import HistoryRidge
 from climatorch.models.predictive import TargetKind
 from climatorch.nets.base import Net
 from climatorch.storage import storable
 from climatorch.training.losses import forecast_loss
 from climatorch.training.options import TrainOptions
 from climatorch.training.trained import TrainedNet
-from climatorch.training.windows import WindowBatches, WindowSource
+from climatorch.training.windows import WindowSource
 
 CONTINUED_RATE = 1 / 3
 # Choosing an epoch needs fewer rows than calibrating does, and happens after every one.
 MAX_STOPPING_VALUES = 1_000_000
+# Overlapping forecasts share their errors, so a validation part of few horizons says little.
+NOISE_OF_ONE_HORIZON = 0.25
+RIDGE_SHARES = (0.0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875)
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,16 @@ class ForecastTask:
         return self.source.timeline.layout.horizon * self.source.timeline.n_targets
 
     @property
-    def n_validation_horizons(self) -> float:
-        return max(1, len(self.validation) / self.source.timeline.layout.horizon)
+    def validation_noise(self) -> float:
+        """The relative gap between two validation losses that chance alone can make."""
+        n_horizons = max(1, len(self.validation) / self.source.timeline.layout.horizon)
+        return NOISE_OF_ONE_HORIZON / math.sqrt(n_horizons)
 
-    def stopping_rows(self) -> WindowBatches:
+    def stopping_origins(self) -> np.ndarray:
         every = 1 + len(self.validation) * max(self.n_values, 50) // MAX_STOPPING_VALUES
         # A regular stride could see only some hours of the day.
         size = -(-len(self.validation) // every)
-        return self.source.at(np.random.default_rng(0).choice(self.validation, size, replace=False))
+        return np.random.default_rng(0).choice(self.validation, size, replace=False)
 
     def fit_net(
         self, net: Net, loss: str, options: TrainOptions, start_from: TrainedNet | None = None
@@ -51,7 +59,7 @@ class ForecastTask:
             net,
             self.n_values * (len(self.levels) if loss == "quantile" else 1),
             self.source.at(self.train),
-            self.stopping_rows(),
+            self.source.at(self.stopping_origins()),
             forecast_loss(loss, self.levels),
             replace(options, device=str(self.source.device)),
             int(self.rng.integers(SEED_LIMIT)),
@@ -62,14 +70,35 @@ class ForecastTask:
 @storable
 @dataclass(frozen=True)
 class ForecastNets:
-    """Networks whose forecasts are averaged."""
+    """Networks whose forecasts are averaged, and then moved a share of the way to a ridge's."""
 
     nets: list[TrainedNet]
     loss: str
+    ridge: HistoryRidge | None = None
+    ridge_share: float = 0.0
 
     def points(self, source: WindowSource, origins: np.ndarray) -> np.ndarray:
         data = source.at(origins)
-        return np.mean([net.outputs(data, source.device) for net in self.nets], axis=0, dtype=float)
+        own = np.mean([net.outputs(data, source.device) for net in self.nets], axis=0, dtype=float)
+        if self.ridge is None or not self.ridge_share:
+            return own
+        return own + self.ridge_share * _towards(own, self.ridge.points(source, origins))
+
+    def blended(self, task: ForecastTask, ridge: HistoryRidge | None) -> "ForecastNets":
+        """An even blend, unless the validation windows clearly favour another."""
+        if ridge is None:
+            return self
+        origins = task.stopping_origins()
+        own = replace(self, ridge=None).points(task.source, origins)
+        step = _towards(own, ridge.points(task.source, origins))
+        truth = task.source.at(origins).targets(torch.arange(len(origins))).cpu()
+        loss = forecast_loss(self.loss, task.levels)
+
+        def cost(share: float) -> float:
+            found = float(loss(torch.from_numpy(own + share * step).float(), truth))
+            return found * (1 + task.validation_noise * (2 * share - 1) ** 2)
+
+        return replace(self, ridge=ridge, ridge_share=min(RIDGE_SHARES, key=cost))
 
     def continued(self, task: ForecastTask, options: TrainOptions) -> "ForecastNets":
         def further(net: TrainedNet) -> TrainedNet:
@@ -78,4 +107,9 @@ class ForecastNets:
             }
             return task.fit_net(net.net, self.loss, options.completed(**before), net)
 
-        return replace(self, nets=[further(net) for net in self.nets])
+        return replace(self, nets=[further(net) for net in self.nets]).blended(task, self.ridge)
+
+
+def _towards(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The step from the middle forecast to `other`. Quantiles all take the same step."""
+    return (other - own[..., own.shape[-1] // 2])[..., None]

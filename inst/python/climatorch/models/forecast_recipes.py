@@ -10,6 +10,7 @@ import torch
 from climatorch.checks import one_of
 from climatorch.errors import InputError
 from climatorch.models.forecast_nets import ForecastNets, ForecastTask
+from climatorch.models.history_ridge import HistoryRidge
 from climatorch.nets.base import Net
 from climatorch.nets.forecasting import ANCHORS, Forecasting
 from climatorch.nets.summary import WindowSummary
@@ -20,8 +21,6 @@ from climatorch.training.trained import TrainedNet
 N_NETS = 3
 # Validation losses closer than this differ by chance.
 CLEAR_GAIN = 0.02
-# Overlapping forecasts share their errors, so a validation part of few horizons needs a wider gap.
-NOISE_OF_ONE_HORIZON = 0.25
 MIN_STEPS = 600
 STEPS_FOR_AUTO = 2400
 STEPS_FOR_ONE_NET = 2000
@@ -106,11 +105,12 @@ def _fit_auto(task: ForecastTask, loss: str, anchor: str, given: TrainOptions) -
         for joint in ([False, True] if task.source.timeline.layout.target_history else [True])
     ]
     plain, rich = trials[0], trials[-1]
-    needed = max(CLEAR_GAIN, NOISE_OF_ONE_HORIZON / math.sqrt(task.n_validation_horizons))
+    needed = max(CLEAR_GAIN, task.validation_noise)
     best = rich if rich.validation_loss < (1 - needed) * plain.validation_loss else plain
     options = replace(best.options, checkpoint=given.checkpoint)
     nets = [best, *(task.fit_net(best.net, loss, options) for _ in range(N_NETS - 1))]
-    return ForecastNets(nets, loss)
+    ridge = None if anchor == "none" else HistoryRidge.fit(task.source, task.train, task.validation)
+    return ForecastNets(nets, loss).blended(task, ridge)
 
 
 def _trial(task: ForecastTask, net: Forecasting, loss: str, given: TrainOptions) -> TrainedNet:
