@@ -23,6 +23,7 @@ def nhits(data: pd.DataFrame, target: str, window: int, horizon: int) -> pd.Data
         logger=False,
         enable_progress_bar=False,
         enable_checkpointing=False,
+        enable_model_summary=False,
     )
     forecasts = NeuralForecast([model], "h").cross_validation(
         table.rename(columns={target: "y"}).assign(unique_id="jena"),

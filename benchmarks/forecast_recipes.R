@@ -28,9 +28,11 @@ jena_recipe <- function(model, window) {
     training = train_options("adam", learn_rate = 2e-4, batch_size = 128, epochs = 5)
   )))
 }
+# Without the time and the three temperatures, and with two sines and two cosines.
+n_inputs <- ncol(weather) - 4 + 4
 print(rbind(
   jena_recipe(net_linear(), window = 1),
-  jena_recipe(net_mlp(c(64, 64)), 24),
+  jena_recipe(net_mlp(c(24 * n_inputs, 64, 64)), 24),
   jena_recipe(net_cnn(256, 5, "same", max_pool = 1, pool_to = 8, hidden_units = c(64, 64)), 24),
   jena_recipe(net_lstm(32, layers = 4), 24)
 ))

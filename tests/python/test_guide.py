@@ -1,4 +1,4 @@
-"""The examples of the Python guide and of the contributors' page."""
+"""The examples of the README, of the Python guide and of the contributors' page."""
 
 import re
 import sys
@@ -26,6 +26,13 @@ def test_the_python_guide_runs(tmp_path, monkeypatch):
     exec("\n".join(examples("python.md")), names)
     assert names["search"].best_score_ > 0.5
     assert len(names["ahead"]) == 3 * 6
+
+
+def test_the_readme_example_runs():
+    names = {}
+    exec("\n".join(examples("../README.md")), names)
+    assert len(names["ahead"]) == 3 * 24
+    assert names["result"].tables["summary"].mae.item() < 4
 
 
 def test_a_net_is_one_class_and_one_entry(seasonal, monkeypatch):

@@ -9,10 +9,11 @@ from helpers import make_series, quick
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors import safe_open
+from saved_models import FIXTURES, predicted_numbers
 
 import climatorch as ct
 from climatorch import storage
-from climatorch.models.loading import from_bytes
+from climatorch.models.loading import ESTIMATORS, from_bytes
 
 
 @pytest.fixture(scope="module")
@@ -124,3 +125,14 @@ def test_a_network_unlike_its_weights_never_predicts(model, seasonal, width, mes
     wrong.predictor_.nets[0].net = ct.net_mlp(width, 0)
     with pytest.raises(ct.ModelFileError, match=message):
         from_bytes(wrong.to_bytes(), "It").predict(seasonal[0])
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.model")), ids=lambda path: path.stem)
+def test_a_released_model_still_gives_its_predictions(path):
+    expected = pd.read_csv(path.with_suffix(".csv"))
+    np.testing.assert_allclose(predicted_numbers(path), expected, rtol=1e-3, atol=1e-4)
+
+
+def test_every_estimator_has_a_saved_model_in_this_format():
+    paths = (FIXTURES / f"format-{storage.FORMAT_VERSION}").glob("*.model")
+    assert {type(ct.load(path)).__name__ for path in paths} == set(ESTIMATORS)

@@ -89,7 +89,8 @@ class SummaryModule(nn.Module):
     def _features(self, windows: Tensor) -> Tensor:
         net = self.net
         n_series = net.n_history + net.n_covariates
-        history = windows[:, : net.n_history]
+        # A strided slice would be multiplied case by case, several times slower.
+        history = windows[:, : net.n_history].contiguous()
         if net.skewed:
             own = (COMPRESSION * history).asinh() @ self.target_pooling
         else:
@@ -98,7 +99,8 @@ class SummaryModule(nn.Module):
         sine, cosine = calendar[:, 0::2], calendar[:, 1::2]
         context = torch.cat([windows[:, n_series:, -1], sine * cosine, sine**2 - cosine**2], dim=1)
         if net.joint:
-            others = _from_latest(windows[:, net.n_history : n_series] @ self.covariate_pooling)
+            covariates = windows[:, net.n_history : n_series].contiguous()
+            others = _from_latest(covariates @ self.covariate_pooling)
             return torch.cat([own.flatten(1), others.flatten(1), context], dim=1)
         which = torch.eye(net.n_history, device=windows.device).expand(len(windows), -1, -1)
         return torch.cat([own, context[:, None].expand(-1, net.n_history, -1), which], -1).flatten(
