@@ -5,7 +5,11 @@ to_python <- function(x) {
   if (inherits(x, "python.builtin.object")) {
     x
   } else if (is.data.frame(x)) {
-    columns <- unname(Map(column_to_python, x, names(x)))
+    # Python owns the list, so it can let go of the columns before the call returns.
+    columns <- python_bridge(NULL)$new_columns()
+    for (i in seq_along(x)) {
+      column_to_python(x[[i]], names(x)[i], into = columns)
+    }
     typed("table", columns = columns, provenance = attr(x, "provenance"))
   } else if (is.function(x)) {
     typed(
@@ -35,10 +39,11 @@ typed <- function(.type, ...) {
 
 rows_worth_collecting <- 5e6
 
-column_to_python <- function(x, name) {
-  column <- python_bridge(NULL)$read_column(c(list(name = enc2utf8(name)), plain_column(x, name)))
+column_to_python <- function(x, name, into = NULL) {
+  read <- python_bridge(NULL)$read_column
+  column <- read(c(list(name = enc2utf8(name)), plain_column(x, name)), into)
   if (length(x) > rows_worth_collecting) {
-    gc(full = FALSE)
+    gc()
   }
   column
 }
@@ -61,18 +66,29 @@ period_classes <- c("yearmonth", "yearquarter", "yearweek")
 
 # Ids and times repeat, so codes take less room. Text is sorted as Python sorts it.
 coded_column <- function(x) {
-  distinct <- vctrs::vec_unique(x)
-  is_known <- if (is.character(x)) !is.na(distinct) else is.finite(unclass(distinct))
-  distinct <- distinct[is_known]
-  distinct <- distinct[order(unclass(distinct), method = "radix")]
+  bare <- unclass(x)
+  # A sample of a long column nearly always holds every value, and hashing all of it is slow.
+  distinct <- known_values(bare[seq_len(length(x) %/% sample_step) * sample_step])
+  codes <- vctrs::vec_match(bare, distinct)
+  if (anyNA(codes)) {
+    distinct <- known_values(bare)
+    codes <- vctrs::vec_match(bare, distinct)
+  }
   levels <- if (is.character(x)) {
     as.list(enc2utf8(unname(distinct)))
   } else if (inherits(x, "POSIXct")) {
     list(kind = "time", values = array(as.double(distinct)), zone = time_zone(x))
   } else {
-    list(kind = "date", values = array(as.double(as.Date(distinct))))
+    list(kind = "date", values = array(as.double(as.Date(vctrs::vec_restore(distinct, x)))))
   }
-  list(kind = "factor", values = vctrs::vec_match(x, distinct), levels = levels)
+  list(kind = "factor", values = codes, levels = levels)
+}
+
+sample_step <- 101
+
+known_values <- function(x) {
+  distinct <- vctrs::vec_unique(x)
+  sort(distinct[if (is.character(x)) !is.na(distinct) else is.finite(distinct)], method = "radix")
 }
 
 number_column <- function(x, name) {

@@ -3,14 +3,20 @@
 # quarter of an hour on the daily panel, so it gets a tenth of those series, and its time is scaled;
 # pass --full to give it all.
 
-time_ours <- function(n_series, n_points) {
+time_ours <- function(n_series, n_points, warm) {
   common <- new.env()
   sys.source("benchmarks/common.R", common)
-  panel <- common$rain_panel(n_series, n_points)
-  # Loading the package and starting Python and the workers all count.
-  common$seconds(suppressMessages(
-    climatorch::extract_features(panel, "rain", "id", "date", "group", z_score = TRUE)
-  ))
+  run <- function(panel) {
+    force(panel)
+    common$seconds(suppressMessages(
+      climatorch::extract_features(panel, "rain", "id", "date", "group", z_score = TRUE)
+    ))
+  }
+  # As for theft, two series start Python. The workers start in the timed call either way.
+  if (warm) {
+    run(common$rain_panel(2, 480))
+  }
+  run(common$rain_panel(n_series, n_points))
 }
 
 time_theft <- function(n_series, n_points) {
@@ -36,7 +42,8 @@ has_theft <- nzchar(Sys.getenv("THEFT_PYTHON")) && requireNamespace("theft", qui
 jobs <- data.frame(n_series = c(2200, 200), n_points = c(480, 14610), target = c(10, 40))
 jobs$theft_series <- if ("--full" %in% commandArgs()) jobs$n_series else c(2200, 20)
 for (job in split(jobs, seq_len(nrow(jobs)))) {
-  job$ours_s <- callr::r(time_ours, list(job$n_series, job$n_points))
+  job$cold_s <- callr::r(time_ours, list(job$n_series, job$n_points, warm = FALSE))
+  job$ours_s <- callr::r(time_ours, list(job$n_series, job$n_points, warm = TRUE))
   if (has_theft) {
     python <- c(RETICULATE_PYTHON = Sys.getenv("THEFT_PYTHON"))
     measured <- callr::r(time_theft, list(job$theft_series, job$n_points), env = python)

@@ -35,7 +35,12 @@ while (child$is_alive()) {
 }
 result <- child$get_result()
 print(
-  transform(result, peak_mb, times_input = peak_mb / input_mb, share = reshaping_s / total_s),
+  transform(
+    result,
+    peak_mb = peak_mb,
+    times_input = peak_mb / input_mb,
+    share = reshaping_s / total_s
+  ),
   digits = 3,
   row.names = FALSE
 )

@@ -6,12 +6,12 @@ import traceback
 import warnings
 from typing import Any
 
-from climatorch.bridge.convert import from_r, read_column, to_r
+from climatorch.bridge.convert import from_r, new_columns, read_column, to_r
 from climatorch.errors import ClimatorchError, ClimatorchWarning, DataNote
 from climatorch.features.theft import use_caller as use_theft_caller
 from climatorch.progress import show_progress
 
-__all__ = ["call", "read_column", "use_theft_caller"]
+__all__ = ["call", "new_columns", "read_column", "use_theft_caller"]
 
 # Imported on demand, so that features and check_setup() work where torch does not.
 NEEDS_TORCH = ("fits", "classify", "forecast", "field_models", "images")

@@ -11,15 +11,24 @@ from climatorch.features.provenance import ATTRIBUTE
 from climatorch.features.user import MainProcessFunction
 
 
-def read_column(column: Column) -> pd.Series:
-    """R hands over one column at a time, so that it can free each one's codes before the next."""
-    return columns_to_frame([column]).iloc[:, 0]
+def new_columns() -> list[pd.Series]:
+    return []
+
+
+def read_column(column: Column, into: list[pd.Series] | None) -> pd.Series | None:
+    """R hands over one column at a time, so that it can free each one's copy before the next."""
+    series = columns_to_frame([column]).iloc[:, 0].copy()
+    if into is None:
+        return series
+    into.append(series)
+    return None
 
 
 def from_r(value: Any) -> Any:
     match value:
         case {".type": "table", "columns": columns, "provenance": provenance}:
             frame = pd.concat(columns, axis=1) if columns else pd.DataFrame()
+            columns.clear()
             frame.attrs |= {ATTRIBUTE: provenance} if provenance else {}
             return frame
         case {".type": "values", "values": values}:

@@ -37,6 +37,10 @@ def extract(
             name: per_case(values, name, data, panel.ids, table).array
             for name, values in given.items()
         }
+        if table is not None:
+            # The panel now holds the values, and the workers need the room.
+            data.drop(columns=data.columns, inplace=True)
+            del table
         settings = FeatureSettings.resolve(panel.axis, as_list(sets), z_score, period, engine)
         wide = compute_features(panel, settings, features, n_jobs, notes)
     return {
