@@ -107,5 +107,6 @@ autoplot.climatorch_comparison <- function(object, ...) {
       x = paste0(table$metric[1], ", with its 95% interval"),
       colour = "Against the\nchosen model"
     ) +
-    ggplot2::theme_minimal()
+    ggplot2::theme_minimal() +
+    ggplot2::theme(panel.spacing.x = ggplot2::unit(2, "lines"))
 }

@@ -54,6 +54,7 @@ plot_loss <- function(history) {
     (if (max(history$epoch) > 1) ggplot2::geom_line else ggplot2::geom_point)(
       ggplot2::aes(group = paste(.data$net, .data$part))
     ) +
+    ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
     ggplot2::scale_colour_manual(values = c(train = blue, validation = orange)) +
     ggplot2::labs(
       x = "Epoch",

@@ -39,6 +39,10 @@ def in_panels(draw: Callable[[Axes, Any], None], table: Any, ax: Axes | None) ->
     return axes[0].get_figure(root=True)  # type: ignore[return-value]
 
 
+def legend_beside(ax: Axes) -> None:
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
 def loss(ax: Axes, history: pd.DataFrame) -> None:
     for position, (_, net) in enumerate(history.groupby("net")):
         for part, colour in (("train", BLUE), ("validation", ORANGE)):
@@ -51,7 +55,7 @@ def loss(ax: Axes, history: pd.DataFrame) -> None:
             )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Epoch", ylabel="Loss")
-    ax.legend()
+    legend_beside(ax)
 
 
 def intervals(ax: Axes, table: pd.DataFrame, labels: pd.Series) -> None:

@@ -13,7 +13,7 @@ from climatorch.data.fields import assemble, calendars
 from climatorch.errors import InputError
 from climatorch.evaluation.result import tables_of
 from climatorch.models.field_models import FieldModel
-from climatorch.plots.common import BLUE, GREY, ORANGE, loss
+from climatorch.plots.common import BLUE, GREY, ORANGE, legend_beside, loss
 
 FEW_TIMES = 6
 MAX_LEAD_LABELS = 25
@@ -79,7 +79,7 @@ def skill_by_lead(ax: Axes, scores: pd.DataFrame) -> None:
         ax.plot(leads, rows.estimate, "o-", color=colour, label=model)
     ax.set_xticks(np.unique(scores.lead)[:: 1 + scores.lead.nunique() // MAX_LEAD_LABELS])
     ax.set(xlabel="Lead (steps)", ylabel=f"Held-out {scores.metric.iloc[0]}, with its 95% interval")
-    ax.legend()
+    legend_beside(ax)
 
 
 def skill_by_month(ax: Axes, table: pd.DataFrame) -> None:
@@ -114,7 +114,7 @@ def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
     if len(times) <= FEW_TIMES:
         ax.set_xticks(times, [calendars.time_label(time) for time in rows.time])
     ax.set(xlabel="Time of the target", title=", ".join(titles))
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    legend_beside(ax)
 
 
 def _probabilities(ax: Axes, rows: pd.DataFrame, times: pd.DatetimeIndex) -> None:

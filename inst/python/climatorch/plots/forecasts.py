@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from climatorch.evaluation.forecast_view import forecast_view
-from climatorch.plots.common import BLUE, GREY, ORANGE, in_panels
+from climatorch.plots.common import BLUE, GREY, ORANGE, in_panels, legend_beside
 
 
 def plot_forecast(
@@ -45,7 +45,7 @@ def forecast(ax: Axes, view: pd.DataFrame) -> None:
         ax.xaxis.set_major_formatter(
             ConciseDateFormatter(ax.xaxis.get_major_locator(), view.time.dt.tz)
         )
-    ax.legend()
+    legend_beside(ax)
 
 
 def error_by_lead(ax: Axes, table: pd.DataFrame) -> None:
@@ -66,7 +66,7 @@ def error_by_lead(ax: Axes, table: pd.DataFrame) -> None:
         )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Lead (steps)", ylabel=metric.upper(), ylim=(0, None))
-    ax.legend()
+    legend_beside(ax)
 
 
 def spectrum(ax: Axes, table: pd.DataFrame) -> None:
