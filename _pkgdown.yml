@@ -15,6 +15,7 @@ reference:
       - predict.climatorch_classifier
       - extract_features
       - list_features
+      - stream_features
       - spatial_blocks
   - title: Forecast
     desc: From one or many series, with covariates, to a value and an interval for each lead.

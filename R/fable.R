@@ -14,8 +14,7 @@
 #' fit <- fit_forecaster(known, temp_c, time, airport, window = 72, horizon = 24)
 #' fabletools::hilo(fabletools::as_fable(forecast(fit, known)), 80)
 #' @exportS3Method fabletools::as_fable
-as_fable.climatorch_forecast <- function(x, ...) {
-  # nolint: object_name_linter.
+as_fable.climatorch_forecast <- function(x, ...) { # nolint: object_name_linter.
   rlang::check_dots_empty()
   distribution <- forecast_distribution(x)
   keys <- setdiff(names(attr(x, "distribution")$rows), c("variable", "origin", "lead"))

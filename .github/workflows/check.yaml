@@ -39,7 +39,7 @@ jobs:
         with:
           extra-packages: any::rcmdcheck, any::theft, any::theftdlc
           needs: check
-      - run: python -m pip install ".[dev,fields,images,tsfresh]"
+      - run: python -m pip install ".[dask,dev,fields,images,tsfresh]"
       - name: Install rpy2, which Windows does not fully support
         if: runner.os != 'Windows'
         run: python -m pip install ".[theft]"
