@@ -89,7 +89,11 @@ def auto() -> None:
 
 def tables() -> None:
     def logistic(seed: int) -> Any:
-        return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), LogisticRegression(max_iter=1000))
+        return make_pipeline(
+            SimpleImputer(keep_empty_features=True),
+            StandardScaler(),
+            LogisticRegression(max_iter=1000),
+        )
 
     models = {
         "auto": (ours(), SEEDS),
