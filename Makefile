@@ -27,7 +27,9 @@ install: $(READY)
 demo: install
 	$(RSCRIPT) tools/demo.R
 
-test: lint test-python test-r
+# pytest fills two cores by itself. The other two take one each.
+test: test-python
+	$(MAKE) -j2 lint test-r
 
 lint: install
 	$(PYTHON) -m ruff check .

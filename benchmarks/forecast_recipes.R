@@ -3,9 +3,7 @@ library(climatorch)
 source("benchmarks/common.R")
 set.seed(1)
 scores <- function(fit) glance(fit)[c("model", "mae", "rmse", "r2", "baseline", "skill")]
-read_raw <- function(...) utils::read.csv(shared_data(...), check.names = FALSE)
-
-raw <- read_raw("jena", "weather_2020.csv.gz")
+raw <- utils::read.csv(shared_data("jena", "weather_2020.csv.gz"), check.names = FALSE)
 weather <- raw |>
   add_wind_vector(`wv (m/s)`, `wd (deg)`) |>
   dplyr::select(!c(`wv (m/s)`, `wd (deg)`)) |>
@@ -15,9 +13,9 @@ print(find_periods(weather, `T (degC)`, date))
 jena_recipe <- function(model, window) {
   scores(suppressMessages(fit_forecaster(
     weather,
-    target = `T (degC)`,
-    index = date,
-    past = !c(`Tpot (K)`, `Tdew (degC)`),
+    target = "T (degC)",
+    index = "date",
+    past = !c("Tpot (K)", "Tdew (degC)"),
     target_history = FALSE,
     calendar = c("day", "year"),
     window = window,
@@ -43,7 +41,7 @@ print(forecast(fit, raw))
 
 # With the Bureau of Meteorology's files, start from `read_bom(path)`.
 print(scores(fit_forecaster(
-  read_raw("rainfall", "fort_collins_daily.csv.gz"),
+  utils::read.csv(shared_data("rainfall", "fort_collins_daily.csv.gz")),
   target = rain_mm,
   index = date,
   window = 100,
