@@ -56,7 +56,7 @@ vignettes: install
 	$(RSCRIPT) tools/knit_vignettes.R $(ONLY)
 
 site: install
-	$(RSCRIPT) -e 'pkgdown::build_site(install = FALSE, new_process = FALSE, preview = FALSE)'
+	$(RSCRIPT) tools/build_site.R
 
 # Built from a copy, because R CMD build would itself copy .conda/.
 # theft is on CRAN only, so the suggested packages are not forced. The manual would need LaTeX.

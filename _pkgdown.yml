@@ -3,9 +3,11 @@ destination: output/site
 template:
   bootstrap: 5
 
-# The sidebar would look the package up on CRAN.
+# Both would look the package up on CRAN.
 home:
   sidebar: false
+news:
+  cran_dates: false
 
 reference:
   - title: Classify series

@@ -10,12 +10,14 @@ weather <- raw |>
   resample_series("hour", date)
 print(find_periods(weather, `T (degC)`, date))
 
+# One year is too short for the recipe's five epochs, so its networks get the long record.
+record <- utils::read.csv(shared_data("jena", "jena_hourly.csv.gz"), check.names = FALSE)
 jena_recipe <- function(model, window) {
   scores(suppressMessages(fit_forecaster(
-    weather,
+    record,
     target = "T (degC)",
-    index = "date",
-    past = !c("Tpot (K)", "Tdew (degC)"),
+    index = "time",
+    past = !"Tdew (degC)",
     target_history = FALSE,
     calendar = c("day", "year"),
     window = window,
@@ -26,8 +28,8 @@ jena_recipe <- function(model, window) {
     training = train_options("adam", learn_rate = 2e-4, batch_size = 128, epochs = 5)
   )))
 }
-# Without the time and the three temperatures, and with two sines and two cosines.
-n_inputs <- ncol(weather) - 4 + 4
+# Without the time and the two temperatures, and with two sines and two cosines.
+n_inputs <- ncol(record) - 3 + 4
 print(rbind(
   jena_recipe(net_linear(), window = 1),
   jena_recipe(net_mlp(c(24 * n_inputs, 64, 64)), 24),

@@ -77,3 +77,8 @@ def test_stations_stack_and_variables_join(read):
 def test_a_bad_file_names_its_fault(read, texts, message):
     with pytest.raises(ct.InputError, match=message):
         read(*texts)
+
+
+def test_a_file_without_readings_is_named(read):
+    with pytest.raises(ct.InputError, match=r"'1\.csv' has no readings"):
+        read(RAIN, RAIN.splitlines()[0])

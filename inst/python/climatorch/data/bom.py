@@ -106,6 +106,8 @@ def _read_file(name: str, content: bytes, notes: Notes) -> pd.DataFrame:
             f"{variable}_days": np.where(several, days, np.nan),
         }
     )
+    if np.isnan(values).all():
+        raise InputError(f"'{name}' has no readings. Leave it out, or download it again.")
     read = table.date.where(~np.isnan(values)).groupby(table.station)
     inside = table.date.between(read.transform("min"), read.transform("max"))
     notes.add((~inside).sum(), "empty row", "cut from the ends of the record", [name])
