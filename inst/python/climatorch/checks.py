@@ -78,12 +78,16 @@ def as_list(values: Any) -> list[Any]:
     return [values] if is_single else list(values)
 
 
+def extra_advice(extra: str) -> str:
+    return f'In the climatorch folder, run `{sys.executable} -m pip install ".[{extra}]"`.'
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional library, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise SetupError(
-            f"This needs the optional '{extra}' extra, and importing it failed: {error}. In "
-            f'the climatorch folder, run `{sys.executable} -m pip install ".[{extra}]"`.'
+            f"This needs the optional '{extra}' extra, and importing it failed: {error}. "
+            + extra_advice(extra)
         ) from error

@@ -7,6 +7,8 @@ from importlib import metadata
 
 import pandas as pd
 
+from climatorch.checks import extra_advice
+
 # Each library's import name, and the extra that brings it where it is optional.
 LIBRARIES = {
     "numpy": ("numpy", None),
@@ -17,6 +19,10 @@ LIBRARIES = {
     "numba": ("numba", None),
     "pycatch22": ("pycatch22", None),
     "tsfel": ("tsfel", None),
+    "xarray": ("xarray", "fields"),
+    "netCDF4": ("netCDF4", "fields"),
+    "timm": ("timm", "images"),
+    "distributed": ("distributed", "dask"),
     "tsfresh": ("tsfresh", "tsfresh"),
 }
 
@@ -43,5 +49,5 @@ def _check_library(name: str, module: str, extra: str | None) -> tuple[str, str,
         importlib.import_module(module)
         return name, metadata.version(name), True, extra is None, ""
     except Exception as error:  # A broken binary library can raise anything on import.
-        advice = f"Run `{sys.executable} -m pip install {name}`."
+        advice = extra_advice(extra) if extra else f"Run `{sys.executable} -m pip install {name}`."
         return name, f"{type(error).__name__}: {error}", False, extra is None, advice
