@@ -268,6 +268,13 @@ def test_the_default_follows_a_level_that_training_never_saw():
     ridge = timeline.in_own_units(model.predictor_.ridge.points(source, origins), origins)
     assert np.abs(ridge - timeline.actual_after(origins)).mean() < 0.12
     assert model.predictor_.ridge_share > 0
+    # Importance must explain the same blend that forecasts.
+    windows, _ = source.at(origins).inputs(torch.arange(len(origins)), False)
+    np.testing.assert_allclose(
+        model.predictor_.from_windows(windows.numpy(), None),
+        model.predictor_.points(source, origins),
+        atol=1e-4,
+    )
 
 
 def test_the_default_needs_no_window_whose_leads_are_all_known():

@@ -84,6 +84,17 @@ class ForecastNets:
             return own
         return own + self.ridge_share * _towards(own, self.ridge.points(source, origins))
 
+    def from_windows(self, windows: np.ndarray, ahead: np.ndarray | None) -> np.ndarray:
+        """As `points`, on the CPU, for inputs that need not come from a timeline."""
+        inputs = [x if x is None else torch.from_numpy(x) for x in (windows, ahead)]
+        modules = [net.module(torch.device("cpu")).eval() for net in self.nets]
+        with torch.no_grad():
+            own = torch.stack([module(*inputs) for module in modules]).mean(0).numpy()
+        if self.ridge is None:
+            return own
+        history = windows[:, : own.shape[2]]
+        return own + self.ridge_share * _towards(own, self.ridge.forecast(history))
+
     def blended(self, task: ForecastTask, ridge: HistoryRidge | None) -> "ForecastNets":
         """An even blend, unless the validation windows clearly favour another."""
         if ridge is None:

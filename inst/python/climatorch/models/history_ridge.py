@@ -44,14 +44,17 @@ class HistoryRidge:
         )
 
     def points(self, source: WindowSource, origins: np.ndarray) -> np.ndarray:
-        """(origins, leads, targets)."""
-        pieces = (_departures(source, chunk) for chunk in chunks(source.timeline, origins))
-        weights = torch.tensor(self.weights)
-        return torch.cat([lags @ weights + mean for lags, mean in pieces]).numpy().swapaxes(1, 2)
+        pieces = map(source.timeline.target_windows, chunks(source.timeline, origins))
+        return np.concatenate([self.forecast(history) for history in pieces])
+
+    def forecast(self, history: np.ndarray) -> np.ndarray:
+        """From (cases, targets, window) to (cases, leads, targets)."""
+        lags, mean = _departures(history)
+        return (lags @ torch.tensor(self.weights) + mean).numpy().swapaxes(1, 2)
 
 
-def _departures(source: WindowSource, origins: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-    windows = torch.from_numpy(source.timeline.target_windows(origins)[..., -MAX_LAGS:])
+def _departures(history: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    windows = torch.from_numpy(history[..., -MAX_LAGS:])
     mean = windows.mean(dim=-1, keepdim=True)
     return windows - mean, mean
 
@@ -60,6 +63,6 @@ def _rows(source: WindowSource, origins: np.ndarray) -> tuple[torch.Tensor, torc
     """A row of lags and a row of leads for each target of a sample of the windows."""
     size = min(len(origins), max(1, MAX_ROWS // source.timeline.n_targets))
     origins = np.random.default_rng(0).choice(origins, size, replace=False)
-    lags, mean = _departures(source, origins)
+    lags, mean = _departures(source.timeline.target_windows(origins))
     leads = source.at(origins).targets(torch.arange(size)).cpu().transpose(1, 2) - mean
     return lags.flatten(0, 1), leads.flatten(0, 1)

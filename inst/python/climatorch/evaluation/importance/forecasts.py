@@ -38,13 +38,10 @@ def problem(model: Forecaster, X: Any, y: None, lead: Any, notes: Notes) -> Prob
     # Several targets have no unit in common but their own scales.
     is_scaled, power = timeline.n_targets > 1, 1 + (model.predictor_.loss in ("mse", "rmse"))
     unit = 1 if is_scaled else timeline.target_scales(origins)[1]
-    modules = [net.module(cpu).eval() for net in model.predictor_.nets]
 
     def losses(changed: Inputs) -> np.ndarray:
-        tensors = [x if x is None else torch.from_numpy(x) for x in changed]
-        with torch.no_grad():
-            outputs = torch.stack([module(*tensors) for module in modules]).mean(0)
-        errors = np.abs((outputs.median(-1).values.numpy()[:, leads] - truth) * unit)
+        forecasts = np.median(model.predictor_.from_windows(*changed), axis=-1)
+        errors = np.abs((forecasts[:, leads] - truth) * unit)
         return np.nanmean(errors[is_known] ** power, axis=(1, 2))
 
     name = "scaled " * is_scaled + ("MSE" if power == 2 else "MAE")
