@@ -14,8 +14,9 @@ check_setup <- function() {
       setup_row("Python", "not usable", FALSE, TRUE, rlang::cnd_message(error))
     }
   )
-  if (!all(python$ok | python$required) && isTRUE(reticulate::py_config()$ephemeral)) {
-    python$advice[!python$ok & !python$required] <- "reticulate fetches it on first use."
+  is_absent_extra <- !python$ok & !python$required
+  if (any(is_absent_extra) && isTRUE(reticulate::py_config()$ephemeral)) {
+    python$advice[is_absent_extra] <- "reticulate fetches it on first use."
   }
   report <- rbind(
     setup_row("R", as.character(getRversion()), TRUE, TRUE),

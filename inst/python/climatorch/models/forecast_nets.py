@@ -90,7 +90,7 @@ class ForecastNets:
         modules = [net.module(torch.device("cpu")).eval() for net in self.nets]
         with torch.no_grad():
             own = torch.stack([module(*inputs) for module in modules]).mean(0).numpy()
-        if self.ridge is None:
+        if self.ridge is None or not self.ridge_share:
             return own
         history = windows[:, : own.shape[2]]
         return own + self.ridge_share * _towards(own, self.ridge.forecast(history))
