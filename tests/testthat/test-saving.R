@@ -57,21 +57,29 @@ test_that("a user's torch module is supplied again after saveRDS()", {
   expect_identical(predict(restored, wide, module = make_module), predict(fit, wide))
 })
 
-test_that("the released models of every job, saved from Python, give their predictions", {
-  paths <- Sys.glob(test_path("fixtures", "*", "*.model"))
-  expect_gte(length(paths), 4)
+test_that("released model files and R fits give their predictions", {
+  paths <- Sys.glob(test_path("fixtures", "*", c("*.model", "*.rds")))
+  expect_gte(length(paths), 19)
   for (path in paths) {
-    fit <- read_fit(path)
+    fit <- if (endsWith(path, ".rds")) readRDS(path) else read_fit(path)
     input <- file.path(dirname(path), sub("-.*", "", basename(path)))
-    predicted <- switch(
+    data <- switch(
       basename(input),
-      series = predict(fit, utils::read.csv(paste0(input, ".csv")), type = "prob"),
-      weather = forecast(fit, utils::read.csv(paste0(input, ".csv")), distribution = FALSE),
-      field = quietly(predict(fit, read_field(paste0(input, ".nc")))),
-      images = predict(fit, input, type = "prob")
+      field = read_field(paste0(input, ".nc")),
+      images = input,
+      utils::read.csv(paste0(input, ".csv"))
     )
+    predicted <- quietly(switch(
+      fit$estimator,
+      Forecaster = forecast(fit, data, distribution = FALSE),
+      SeriesClassifier = ,
+      ImageClassifier = predict(fit, data, type = "prob"),
+      SeriesRegressor = augment(fit, data),
+      predict(fit, data)
+    ))
     numbers <- Filter(function(x) is.double(x) && !is.object(x), as.data.frame(predicted))
-    expected <- utils::read.csv(sub("model$", "csv", path))
+    expected <- utils::read.csv(sub("(model|rds)$", "csv", path))
     expect_equal(numbers, expected, tolerance = 1e-3, ignore_attr = TRUE)
+    expect_output(print(fit), "Trained on")
   }
 })
