@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import climatorch as ct
-from climatorch import metrics
+from climatorch.scores import score as metrics
 
 DATA = Path(os.environ.get("CLIMATORCH_SHARED", "../shared")) / "data"
 SEEDS = (0, 1, 2)

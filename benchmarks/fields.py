@@ -9,8 +9,8 @@ import pandas as pd
 from common import DATA, SEEDS, show, timed
 
 import climatorch as ct
-from climatorch import metrics
-from climatorch.data.time_splits import time_blocks
+from climatorch.scores import score as metrics
+from climatorch.time.splits import time_blocks
 
 FIRST_TEST_MONTH = "1998-01-01"
 PHASE_TARGETS = {1: 0.86, 2: 0.75, 3: 0.69}

@@ -14,7 +14,7 @@ from common import DATA, SEEDS, show, timed
 from image_peers import eurosat_recipe, mnist_recipe
 
 import climatorch as ct
-from climatorch import metrics
+from climatorch.scores import score as metrics
 
 Run = Callable[[int], np.ndarray]
 

@@ -11,8 +11,9 @@ from helpers import LONG, as_long, forecaster, make_series, make_weather, quick
 from image_helpers import make_images, quick_images, write_folder
 
 import climatorch as ct
-from climatorch.models import forecast_recipes, series_ensemble
-from climatorch.storage import FORMAT_VERSION
+from climatorch.core.storage import FORMAT_VERSION
+from climatorch.jobs.forecast import recipes as forecast_recipes
+from climatorch.jobs.series import ensemble as series_ensemble
 
 FIXTURES = Path(__file__).parents[1] / "testthat" / "fixtures"
 

@@ -14,8 +14,8 @@ from helpers import LONG, forecaster, make_series, make_weather, quick
 from pandas.testing import assert_frame_equal
 
 import climatorch as ct
-from climatorch import cluster as cluster_module
-from climatorch.cluster import on_cluster, run_each
+from climatorch.core import cluster as cluster_module
+from climatorch.core.cluster import on_cluster, run_each
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -29,7 +29,7 @@ def client():
 @pytest.fixture
 def fits_only_on_workers(monkeypatch):
     """Call it once the local result is known."""
-    return lambda: monkeypatch.setattr("climatorch.models.base.Estimator._start_fit", None)
+    return lambda: monkeypatch.setattr("climatorch.jobs.base.Estimator._start_fit", None)
 
 
 def test_features_are_the_same_and_come_from_both_workers(client):

@@ -4,7 +4,7 @@ import torch
 from jobs import JOBS
 
 import climatorch as ct
-from climatorch.models.loading import from_bytes
+from climatorch.jobs.loading import from_bytes
 from climatorch.training import loop
 from climatorch.training.devices import available_devices
 

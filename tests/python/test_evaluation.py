@@ -8,8 +8,8 @@ from scipy import stats
 from sklearn import metrics as reference
 
 import climatorch as ct
-from climatorch import metrics
-from climatorch.data.splits import hold_out
+from climatorch.samples.cases.partition import hold_out
+from climatorch.scores import score as metrics
 
 
 @pytest.fixture

@@ -49,7 +49,8 @@ def long_fit(folder=None, weather=None, **changes):
 def test_a_killed_fit_resumes_with_the_result_of_an_unbroken_one(tmp_path):
     code = f"""
 import os, sys, test_faults
-from climatorch.training import checkpoints, loop
+from climatorch.training import checkpoints
+from climatorch.training import loop
 checkpoints.SECONDS_BETWEEN_SAVES, record = 0, loop._Trainer.record
 loop._Trainer.record = lambda s, x: os._exit({DIES}) if len(s.history) == 3 else record(s, x)
 test_faults.long_fit(sys.argv[1])

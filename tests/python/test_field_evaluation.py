@@ -8,7 +8,7 @@ import xarray as xr
 from field_helpers import headline, make_field
 
 import climatorch as ct
-from climatorch import plot
+from climatorch.report.plots import plot
 
 FIELD, INDEX = make_field()
 PHASE = ct.enso_phase(INDEX)

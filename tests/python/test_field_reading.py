@@ -5,7 +5,7 @@ import xarray as xr
 from field_helpers import LAT, LON, make_field, written
 
 import climatorch as ct
-from climatorch.data.fields import assemble
+from climatorch.io.fields import assemble
 
 FIELD = make_field(24)[0]
 

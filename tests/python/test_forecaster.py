@@ -5,7 +5,7 @@ import torch
 from helpers import forecaster, make_weather
 
 import climatorch as ct
-from climatorch.data.notes import Notes
+from climatorch.core.notes import Notes
 from climatorch.training.windows import WindowSource
 
 VALUES = ["prediction", "lower", "upper"]

@@ -10,7 +10,7 @@ import pytest
 from helpers import forecaster, make_weather, quick
 
 import climatorch as ct
-from climatorch.checks import whole_number
+from climatorch.core.checks import whole_number
 from climatorch.features.sets import LIBRARY_SETS, LibrarySet
 from climatorch.nets import NETS, base, mlp
 

@@ -11,7 +11,7 @@ import torch
 from image_helpers import make_images, quick_images, write_folder
 
 import climatorch as ct
-from climatorch.models import image_recipes
+from climatorch.jobs.images import recipes as image_recipes
 from climatorch.nets import backbones
 from climatorch.training.augmentation import augmented
 

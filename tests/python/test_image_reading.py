@@ -11,8 +11,8 @@ from image_helpers import KINDS, make_images, quick_images, write_folder, write_
 from PIL import Image
 
 import climatorch as ct
-from climatorch.data import images as image_data
-from climatorch.data.image_files import read_picture
+from climatorch.io.images.files import read_picture
+from climatorch.samples.cases import images as image_data
 
 IMAGES, LABELS = make_images()
 BANDS = np.arange(5 * 8 * 8, dtype=np.uint16).reshape(5, 8, 8) * 100

@@ -133,7 +133,7 @@ def test_a_model_learns_the_same_from_disk(model, tmp_path, monkeypatch):
     estimator = ct.FieldRegressor(1, window=2, model=model, training=training, random_state=0)
     held = ct.evaluate(estimator, field, INDEX)
     # Just too little for the whole field, so that "auto" samples its maps.
-    monkeypatch.setattr("climatorch.data.memory.budget", lambda: field.nbytes - 1)
+    monkeypatch.setattr("climatorch.core.memory.budget", lambda: field.nbytes - 1)
     lazy = ct.read_field(written(field, tmp_path / "sst.nc"), lazy=True).chunk(time=50, lon=4)
     streamed = ct.evaluate(estimator, lazy, INDEX)
     assert streamed.model.notes_.reason.str.contains("memory holds").any() == (model == "auto")

@@ -12,8 +12,8 @@ from safetensors import safe_open
 from saved_models import FIXTURES, predicted_numbers
 
 import climatorch as ct
-from climatorch import storage
-from climatorch.models.loading import ESTIMATORS, from_bytes
+from climatorch.core import storage
+from climatorch.jobs.loading import ESTIMATORS, from_bytes
 
 
 @pytest.fixture(scope="module")

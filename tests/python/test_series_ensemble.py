@@ -5,10 +5,11 @@ import torch
 from helpers import make_series
 
 import climatorch as ct
-from climatorch.data.notes import Notes
-from climatorch.data.panel import panel_from_arrays
+from climatorch.core.notes import Notes
 from climatorch.features.kernels import Kernels
-from climatorch.models import ridge_heads, series_ensemble
+from climatorch.io.panel import panel_from_arrays
+from climatorch.jobs.series import ensemble as series_ensemble
+from climatorch.models import ridge_heads
 
 
 def auto(**parameters):
@@ -60,7 +61,7 @@ def test_very_short_series_are_classified_by_what_they_have(length):
 def test_many_series_are_fitted_in_chunks(monkeypatch):
     monkeypatch.setattr(series_ensemble, "MAX_CASES_TO_FIT_EXACTLY", 50)
     monkeypatch.setattr(series_ensemble, "KERNEL_GROUPS_IN_CHUNKS", 4)
-    monkeypatch.setattr("climatorch.models.ensemble_members.CASES_PER_CHUNK", 40)
+    monkeypatch.setattr("climatorch.jobs.series.ridge_heads.CASES_PER_CHUNK", 40)
     model = auto().fit(*make_series(150))
     assert model.score(*make_series(seed=1)) > 0.95
 

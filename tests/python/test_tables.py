@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import climatorch as ct
-from climatorch.columns import columns_to_frame, frame_to_columns
-from climatorch.data.long_table import LongTable
-from climatorch.data.notes import Notes
-from climatorch.data.series import fill_gaps
+from climatorch.core.columns import columns_to_frame, frame_to_columns
+from climatorch.core.notes import Notes
+from climatorch.io.long_table import LongTable
+from climatorch.samples.cases.series import fill_gaps
 
 
 def panel_of(times, values=None, notes=None):

@@ -117,9 +117,9 @@ def test_a_schedule_lowers_the_last_steps():
 
 
 def test_progress_shows_only_when_wanted(capsys, monkeypatch):
-    monkeypatch.setattr("climatorch.progress.SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr("climatorch.core.progress.SECONDS_BEFORE_SHOWING", 0)
     train(network(), noise(16), None, LOSS, options(epochs=2))
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr("climatorch.progress._wanted", True)
+    monkeypatch.setattr("climatorch.core.progress._wanted", True)
     train(network(), noise(16), None, LOSS, options(epochs=2))
     assert "Training" in capsys.readouterr().err

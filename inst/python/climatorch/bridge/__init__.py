@@ -7,9 +7,9 @@ import warnings
 from typing import Any
 
 from climatorch.bridge.convert import from_r, new_columns, read_column, to_r
-from climatorch.errors import ClimatorchError, ClimatorchWarning, DataNote
+from climatorch.core.errors import ClimatorchError, ClimatorchWarning, DataNote
+from climatorch.core.progress import show_progress
 from climatorch.features.theft import use_caller as use_theft_caller
-from climatorch.progress import show_progress
 
 __all__ = ["call", "new_columns", "read_column", "use_theft_caller"]
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from sklearn.base import clone
 
-from climatorch.checks import quoted
-from climatorch.errors import InputError
+from climatorch.core.checks import quoted
+from climatorch.core.errors import InputError
 from climatorch.evaluation.comparison import Comparison, compare
 
 

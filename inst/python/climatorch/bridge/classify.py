@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from climatorch.bridge import fits
-from climatorch.models.series_classifier import SeriesClassifier
+from climatorch.jobs.series.classifier import SeriesClassifier
 
 
 def fit(data: Any, label: Any, test: Any, group: Any = None, **parameters: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.columns import MISSING_INTEGER, Column, columns_to_frame, frame_to_columns
+from climatorch.core.columns import MISSING_INTEGER, Column, columns_to_frame, frame_to_columns
 from climatorch.features.provenance import ATTRIBUTE
 from climatorch.features.user import MainProcessFunction
 

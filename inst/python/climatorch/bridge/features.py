@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from climatorch.checks import as_list
-from climatorch.cluster import on_cluster
-from climatorch.data.cases import per_case
-from climatorch.data.notes import reported_notes
-from climatorch.data.series import read_series
+from climatorch.core.checks import as_list
+from climatorch.core.cluster import on_cluster
+from climatorch.core.notes import reported_notes
 from climatorch.features.extraction import FeatureSettings, compute_features
 from climatorch.features.provenance import ATTRIBUTE
 from climatorch.features.sets import DEFAULT_SETS
+from climatorch.samples.cases.cases import per_case
+from climatorch.samples.cases.series import read_series
 
 
 def extract(

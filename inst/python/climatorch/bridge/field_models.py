@@ -8,9 +8,9 @@ from pandas.api import types
 
 from climatorch.bridge import fits
 from climatorch.bridge.fields import from_plain
-from climatorch.checks import one_of
-from climatorch.errors import DataNote
-from climatorch.models.field_models import FieldClassifier, FieldRegressor
+from climatorch.core.checks import one_of
+from climatorch.core.errors import DataNote
+from climatorch.jobs.fields.estimators import FieldClassifier, FieldRegressor
 
 MODES = {"classification": FieldClassifier, "regression": FieldRegressor}
 FEW_VALUES = 10

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import climatorch
-from climatorch.checks import as_list
-from climatorch.data.fields import assemble, calendars, select
-from climatorch.data.fields.axes import Field
+from climatorch.core.checks import as_list
+from climatorch.io.fields import assemble, select
+from climatorch.io.fields.axes import Field
+from climatorch.time import calendars
 
 
 def to_plain(field: Field) -> dict[str, Any]:

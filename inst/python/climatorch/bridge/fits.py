@@ -3,14 +3,14 @@
 import hashlib
 from typing import Any
 
-from climatorch import storage
 from climatorch.bridge.candidates import compare_candidates
-from climatorch.checks import as_list, is_number
+from climatorch.core import storage
+from climatorch.core.checks import as_list, is_number
 from climatorch.evaluation.evaluate import evaluate
-from climatorch.evaluation.facts import facts_of
 from climatorch.evaluation.importance import input_importance
 from climatorch.evaluation.result import tables_of
-from climatorch.models import loading
+from climatorch.jobs import loading
+from climatorch.report.facts import facts_of
 
 MODELS_KEPT_OPEN = 4
 _open_models: dict[bytes, Any] = {}

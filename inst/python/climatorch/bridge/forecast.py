@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from climatorch.bridge import fits
-from climatorch.checks import as_list, flag
+from climatorch.core.checks import as_list, flag
 from climatorch.evaluation import forecasting
-from climatorch.evaluation.forecast_view import forecast_view
-from climatorch.models.forecaster import Forecaster
-from climatorch.models.intervals import LEVELS
+from climatorch.jobs.forecast.forecaster import Forecaster
+from climatorch.samples.windows.view import forecast_view
+from climatorch.targets.quantiles import LEVELS
 
 
 def fit(data: Any, test: Any, **parameters: Any) -> dict[str, Any]:

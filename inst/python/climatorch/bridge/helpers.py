@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import climatorch
-from climatorch.data.periods import Periods
+from climatorch.prepare.periods import Periods
 
 
 def forward(function: str, **arguments: Any) -> Any:

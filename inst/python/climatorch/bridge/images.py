@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from climatorch.bridge import fits
-from climatorch.evaluation.image_grid import image_grid
-from climatorch.models.image_classifier import ImageClassifier
+from climatorch.jobs.images.classifier import ImageClassifier
+from climatorch.report.image_grid import image_grid
 
 
 def fit(

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from climatorch import metrics
-from climatorch.checks import is_number
-from climatorch.data.cases import LabelledCases
-from climatorch.data.labels import prediction_table
-from climatorch.data.notes import Notes
-from climatorch.evaluation import class_baselines, class_scores
-from climatorch.evaluation.case_splits import held_out_parts
+from climatorch.core.checks import is_number
+from climatorch.core.notes import Notes
 from climatorch.evaluation.result import Evaluation
-from climatorch.models.base import resolve_seed
-from climatorch.models.classifier_base import CaseClassifier
+from climatorch.jobs.base import resolve_seed
+from climatorch.jobs.cases import baselines as class_baselines
+from climatorch.jobs.cases.estimator import CaseClassifier
+from climatorch.samples.cases.cases import LabelledCases
+from climatorch.samples.cases.splits import held_out_parts
+from climatorch.scores import classes as class_scores
+from climatorch.scores import score as metrics
+from climatorch.targets.classes import prediction_table
 
 
 def evaluate_classifier(

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from climatorch.data.notes import reported_notes
-from climatorch.errors import InputError
+from climatorch.core.errors import InputError
+from climatorch.core.notes import reported_notes
 from climatorch.evaluation.classification import evaluate_classifier
-from climatorch.evaluation.fields import evaluate_fields
 from climatorch.evaluation.forecasting import evaluate_forecaster
 from climatorch.evaluation.result import Evaluation
-from climatorch.models.classifier_base import CaseClassifier
-from climatorch.models.field_models import FieldModel
-from climatorch.models.forecaster import Forecaster
+from climatorch.jobs.cases.estimator import CaseClassifier
+from climatorch.jobs.fields.estimators import FieldModel
+from climatorch.jobs.fields.scoring import evaluate_fields
+from climatorch.jobs.forecast.forecaster import Forecaster
 
 
 def evaluate(estimator: Any, X: Any, y: Any = None, **split: Any) -> Evaluation:

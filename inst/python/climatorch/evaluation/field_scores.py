@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch import metrics
-from climatorch.metrics import Score
+from climatorch.scores import score as metrics
+from climatorch.scores.score import Score
 
 
 def correlation(truth: np.ndarray, outputs: np.ndarray) -> Score:

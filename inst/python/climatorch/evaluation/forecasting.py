@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from climatorch.checks import flag, is_number, whole_number
-from climatorch.cluster import on_cluster
-from climatorch.data.long_table import LongTable
-from climatorch.data.notes import Notes, reported_notes
-from climatorch.data.time_splits import split_tick
-from climatorch.data.timeline import ALWAYS
-from climatorch.errors import InputError
-from climatorch.evaluation.forecast_scorer import ForecastScorer, Observer
+from climatorch.core.checks import flag, is_number, whole_number
+from climatorch.core.cluster import on_cluster
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes, reported_notes
 from climatorch.evaluation.result import Evaluation
 from climatorch.evaluation.tasks import run_fits
-from climatorch.models.base import resolve_seed
-from climatorch.models.forecaster import Forecaster
+from climatorch.io.long_table import LongTable
+from climatorch.jobs.base import resolve_seed
+from climatorch.jobs.forecast.forecaster import Forecaster
+from climatorch.jobs.forecast.scoring import ForecastScorer, Observer
+from climatorch.samples.windows.timeline import ALWAYS
+from climatorch.time.splits import split_tick
 
 TEST_SHARE = 0.2
 

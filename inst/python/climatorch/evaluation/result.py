@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from climatorch.errors import InputError
+from climatorch.core.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from climatorch.cluster import run_each
-from climatorch.data.notes import Notes
+from climatorch.core.cluster import run_each
+from climatorch.core.notes import Notes
 
 Fit = Callable[[Any, Notes], Any]
 

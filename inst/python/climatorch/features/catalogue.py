@@ -5,11 +5,11 @@ from importlib.util import find_spec
 
 import pandas as pd
 
-from climatorch.checks import as_list, one_of
-from climatorch.data.time_axis import TimeAxis
+from climatorch.core.checks import as_list, one_of
 from climatorch.features.sets import LIBRARY_SETS, THEFT_ONLY_SETS
 from climatorch.features.theft import TheftSet
 from climatorch.features.theft_meanings import theft_meaning
+from climatorch.time.axis import TimeAxis
 
 
 def list_features(sets: Sequence[str] | str | None = None) -> pd.DataFrame:

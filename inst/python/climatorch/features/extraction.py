@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.checks import as_list, flag, one_of, quoted, whole_number
-from climatorch.cluster import on_cluster
-from climatorch.data.notes import Notes, reported_notes
-from climatorch.data.panel import Panel
-from climatorch.data.series import fill_gaps, read_series
-from climatorch.data.time_axis import KATS_PERIOD, TimeAxis
-from climatorch.errors import InputError
+from climatorch.core.checks import as_list, flag, one_of, quoted, whole_number
+from climatorch.core.cluster import on_cluster
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes, reported_notes
+from climatorch.core.storage import storable
 from climatorch.features import runner
 from climatorch.features.provenance import Provenance
 from climatorch.features.sets import DEFAULT_SETS, LIBRARY_SETS, THEFT_ONLY_SETS
 from climatorch.features.theft import TheftSet
 from climatorch.features.user import UserSet
-from climatorch.storage import storable
+from climatorch.io.panel import Panel
+from climatorch.samples.cases.series import fill_gaps, read_series
+from climatorch.time.axis import KATS_PERIOD, TimeAxis
 
 ENGINES = ("python", "theft")
 Functions = Mapping[str, Callable[[np.ndarray], float]]

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numba
 import numpy as np
 
-from climatorch.data.panel import Panel
-from climatorch.storage import storable
+from climatorch.core.storage import storable
+from climatorch.io.panel import Panel
 
 TAPS = 9
 PATTERNS = np.array(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from climatorch.data.panel import Panel
-from climatorch.storage import storable
+from climatorch.core.storage import storable
+from climatorch.io.panel import Panel
 
 MAX_VALUES = 4096
 MAX_QUANTILES_IN_INTERVAL = 32

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.errors import InputError
-from climatorch.storage import storable
+from climatorch.core.errors import InputError
+from climatorch.core.storage import storable
 
 ATTRIBUTE = "climatorch"
 OLD_CATCH22 = "catch22 0.x (as in theft's Rcatch22)"

@@ -16,12 +16,12 @@ from joblib.executor import MemmappingExecutor
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
-from climatorch.checks import whole_number
-from climatorch.cluster import is_on_cluster, run_each
-from climatorch.data.series import z_scored
-from climatorch.errors import SetupError
+from climatorch.core.checks import whole_number
+from climatorch.core.cluster import is_on_cluster, run_each
+from climatorch.core.errors import SetupError
+from climatorch.core.progress import progress_bar
 from climatorch.features.provenance import Source
-from climatorch.progress import progress_bar
+from climatorch.samples.cases.series import z_scored
 
 # A series costs about as much as this many points, whatever its length.
 POINTS_PER_SERIES = 500

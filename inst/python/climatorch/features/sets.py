@@ -9,7 +9,7 @@ from types import ModuleType
 
 import numpy as np
 
-from climatorch.checks import import_extra
+from climatorch.core.checks import import_extra
 from climatorch.features.provenance import Source, probe_series
 
 TOO_SHORT = "the series is too short or too uniform"

@@ -11,11 +11,12 @@ from typing import Any
 
 import pandas as pd
 
-from climatorch.checks import SHOWN_NAMES, import_extra, quoted, whole_number
-from climatorch.cluster import is_on_cluster, on_cluster, run_each
-from climatorch.data.notes import Notes, reported_notes
-from climatorch.data.series_chunks import Chunk, divide
-from climatorch.errors import InputError
+from climatorch.core.checks import SHOWN_NAMES, import_extra, quoted, whole_number
+from climatorch.core.cluster import is_on_cluster, on_cluster, run_each
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes, reported_notes
+from climatorch.core.progress import progress_bar
+from climatorch.core.storage import write_atomically
 from climatorch.features.extraction import (
     FeatureSettings,
     Functions,
@@ -23,8 +24,7 @@ from climatorch.features.extraction import (
     compute_features,
 )
 from climatorch.features.sets import DEFAULT_SETS
-from climatorch.progress import progress_bar
-from climatorch.storage import write_atomically
+from climatorch.io.series_chunks import Chunk, divide
 
 # Readers of Parquet pass over names that start with an underscore.
 RECORDS = "_climatorch"

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from climatorch.checks import as_list, import_extra
-from climatorch.data.time_axis import DAY, SECOND, TimeAxis
-from climatorch.errors import SetupError
+from climatorch.core.checks import as_list, import_extra
+from climatorch.core.errors import SetupError
 from climatorch.features.provenance import Source, probe_series
 from climatorch.features.sets import TOO_SHORT
+from climatorch.time.axis import DAY, SECOND, TimeAxis
 
 R_SCRIPT = Path(__file__).with_name("call_theft.R")
 HOW_TO_GET_THEFT = 'Install it in R with `install.packages("theft")`.'

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from climatorch.data.notes import Notes, reported_notes
-from climatorch.data.series import SeriesLayout, read_series
+from climatorch.core.notes import Notes, reported_notes
 from climatorch.features.extraction import FeatureSettings, Functions, compute_features
 from climatorch.features.provenance import Provenance
 from climatorch.features.sets import DEFAULT_SETS
+from climatorch.samples.cases.series import SeriesLayout, read_series
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from climatorch.errors import InputError
+from climatorch.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from climatorch.checks import one_of
+from climatorch.core.checks import one_of
 from climatorch.nets.backbones import ResNet18, Timm
 from climatorch.nets.base import Net
 from climatorch.nets.cnn import CNN

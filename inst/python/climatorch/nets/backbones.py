@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from climatorch.checks import as_list, flag, import_extra, is_number, quoted, whole_number
-from climatorch.data.bands import band_names
-from climatorch.errors import InputError
+from climatorch.core.checks import as_list, flag, import_extra, is_number, quoted, whole_number
+from climatorch.core.errors import InputError
+from climatorch.core.settings import Check
+from climatorch.core.storage import storable
+from climatorch.io.images.bands import band_names
 from climatorch.nets.base import Net, Shape
 from climatorch.nets.weights import State, file_weights, published_weights
-from climatorch.settings import Check
-from climatorch.storage import storable
 
 RESNET18 = "resnet18.a1_in1k"
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from climatorch.checks import number
-from climatorch.errors import InputError
-from climatorch.settings import Settings
+from climatorch.core.checks import number
+from climatorch.core.errors import InputError
+from climatorch.core.settings import Settings
 
 Shape = tuple[int, ...]
 INPUT_KINDS = {1: "a table of features", 2: "series", 3: "grids or images"}

@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from climatorch.checks import flag, one_of, whole_number, whole_numbers
-from climatorch.errors import InputError
+from climatorch.core.checks import flag, one_of, whole_number, whole_numbers
+from climatorch.core.errors import InputError
+from climatorch.core.settings import Check
+from climatorch.core.storage import storable
 from climatorch.nets.base import Dense, Net, Shape, dropout_rate, step_mask
-from climatorch.settings import Check
-from climatorch.storage import storable
 
 
 @storable

@@ -7,9 +7,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from climatorch.errors import InputError
+from climatorch.core.errors import InputError
+from climatorch.core.storage import UserCode, storable
 from climatorch.nets.base import Net, Shape
-from climatorch.storage import UserCode, storable
 
 
 @storable

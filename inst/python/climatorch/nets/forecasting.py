@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from climatorch.core.storage import storable
 from climatorch.nets.base import Dense, EncoderWithHead, Net, Shape
 from climatorch.nets.mlp import Linear
-from climatorch.storage import storable
 
 ANCHORS = ("last", "mean", "none")
 LEAD_UNITS = (32,)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from climatorch.core.storage import storable
 from climatorch.nets.base import Net, Shape
-from climatorch.storage import storable
 
 # Weight decay should hold the members' shares near the prior, but leave the sharpness free.
 SHARPNESS_GAIN = 3.0

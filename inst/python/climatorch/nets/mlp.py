@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 from torch import nn
 
-from climatorch.checks import whole_numbers
+from climatorch.core.checks import whole_numbers
+from climatorch.core.settings import Check
+from climatorch.core.storage import storable
 from climatorch.nets.base import Dense, Net, Shape, dropout_rate
-from climatorch.settings import Check
-from climatorch.storage import storable
 
 
 @storable

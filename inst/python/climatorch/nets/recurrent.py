@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from climatorch.checks import one_of, whole_number
+from climatorch.core.checks import one_of, whole_number
+from climatorch.core.settings import Check
+from climatorch.core.storage import storable
 from climatorch.nets.base import Net, Shape, dropout_rate, step_mask
-from climatorch.settings import Check
-from climatorch.storage import storable
 
 
 @dataclass(frozen=True, repr=False)

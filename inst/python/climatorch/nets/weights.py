@@ -9,8 +9,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from climatorch.checks import import_extra
-from climatorch.errors import InputError, SetupError
+from climatorch.core.checks import import_extra
+from climatorch.core.errors import InputError, SetupError
 
 HUB_PREFIX = "hf-hub:"
 # What training scripts wrap around a state dict, and put before each of its names.

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from climatorch.checks import as_list, one_of
-from climatorch.errors import InputError
+from climatorch.core.checks import as_list, one_of
+from climatorch.core.errors import InputError
 
 CHANGES = ("flip", "rotate", "shift")
 SIDE_PER_SHIFTED_PIXEL = 16

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from climatorch.data.panel import Panel
+from climatorch.io.panel import Panel
 from climatorch.nets.base import step_mask
 
 Inputs = Sequence[Tensor | None]

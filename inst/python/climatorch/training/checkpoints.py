@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from climatorch import storage
-from climatorch.errors import ModelFileError
+from climatorch.core import storage
+from climatorch.core.errors import ModelFileError
 from climatorch.training.batches import Batches, inference_rows
 from climatorch.training.options import TrainOptions
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import torch
 
-from climatorch.checks import quoted
-from climatorch.errors import InputError, SetupError
+from climatorch.core.checks import quoted
+from climatorch.core.errors import InputError, SetupError
 
 
 def available_devices() -> list[str]:

@@ -10,8 +10,8 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from climatorch.errors import ClimatorchWarning, DataNote, InputError, TrainingError
-from climatorch.progress import progress_bar
+from climatorch.core.errors import ClimatorchWarning, DataNote, InputError, TrainingError
+from climatorch.core.progress import progress_bar
 from climatorch.training.batches import Batches, inference_rows
 from climatorch.training.checkpoints import Checkpoint
 from climatorch.training.devices import generator_states, limited_threads, set_generator_states

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from climatorch.checks import flag, number, one_of, whole_number
-from climatorch.errors import InputError
-from climatorch.settings import Check, Settings
-from climatorch.storage import storable
+from climatorch.core.checks import flag, number, one_of, whole_number
+from climatorch.core.errors import InputError
+from climatorch.core.settings import Check, Settings
+from climatorch.core.storage import storable
 from climatorch.training.devices import device_name
 from climatorch.training.optimizers import OPTIMIZERS, SCHEDULES
 

@@ -9,9 +9,9 @@ import torch
 from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
-from climatorch.errors import InputError, ModelFileError, TrainingError
+from climatorch.core.errors import InputError, ModelFileError, TrainingError
+from climatorch.core.storage import storable
 from climatorch.nets.base import Net, Shape
-from climatorch.storage import storable
 from climatorch.training.batches import Batches
 from climatorch.training.devices import own_random_state, resolve_device
 from climatorch.training.loop import Loss, infer, train

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from climatorch.data.timeline import Timeline
+from climatorch.samples.windows.timeline import Timeline
 from climatorch.training.batches import Inputs
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
-from climatorch.checks import is_number
-from climatorch.cluster import on_cluster
-from climatorch.data.notes import reported_notes
-from climatorch.errors import InputError
+from climatorch.core.checks import is_number
+from climatorch.core.cluster import on_cluster
+from climatorch.core.errors import InputError
+from climatorch.core.notes import reported_notes
 from climatorch.evaluation.comparison import cases, fields, forecasts
 from climatorch.evaluation.comparison.outcome import Candidates, comparison_table
-from climatorch.models.base import Estimator, resolve_seed
-from climatorch.models.classifier_base import CaseClassifier
-from climatorch.models.field_models import FieldModel
-from climatorch.models.forecaster import Forecaster
+from climatorch.jobs.base import Estimator, resolve_seed
+from climatorch.jobs.cases.estimator import CaseClassifier
+from climatorch.jobs.fields.estimators import FieldModel
+from climatorch.jobs.forecast.forecaster import Forecaster
 
 TRIALS: dict[type, Any] = {
     CaseClassifier: cases.trials,

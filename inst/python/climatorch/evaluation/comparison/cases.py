@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.data.cases import LabelledCases
-from climatorch.data.notes import Notes
-from climatorch.evaluation.case_splits import held_out_parts
+from climatorch.core.notes import Notes
 from climatorch.evaluation.classification import class_evaluation, fit_parts, read_folds
 from climatorch.evaluation.comparison.outcome import Candidates, Outcome, Trial, class_outcome
+from climatorch.samples.cases.cases import LabelledCases
+from climatorch.samples.cases.splits import held_out_parts
 
 FOLDS = 5
 

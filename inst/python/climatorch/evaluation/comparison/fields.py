@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.data.fields.maps import FieldLayout, Maps
-from climatorch.data.fields.targets import Targets
-from climatorch.data.notes import Notes
+from climatorch.core.notes import Notes
 from climatorch.evaluation.comparison.outcome import (
     ROLLING_SHARE,
     Candidates,
@@ -18,7 +16,9 @@ from climatorch.evaluation.comparison.outcome import (
     class_outcome,
 )
 from climatorch.evaluation.field_scores import Scored, rmse
-from climatorch.evaluation.fields import evaluate_from, first_test_tick, point_out_leak
+from climatorch.jobs.fields.scoring import evaluate_from, first_test_tick, point_out_leak
+from climatorch.samples.maps.labels import Targets
+from climatorch.samples.maps.maps import FieldLayout, Maps
 
 
 def trials(candidates: Candidates) -> dict[str, Trial]:

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from climatorch.checks import as_list, quoted
-from climatorch.data.long_table import LongTable
-from climatorch.data.notes import Notes
-from climatorch.data.timeline import ALWAYS
-from climatorch.errors import InputError
-from climatorch.evaluation import forecast_scores as scoring
+from climatorch.core.checks import as_list, quoted
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes
 from climatorch.evaluation.comparison.outcome import ROLLING_SHARE, Candidates, Outcome, Trial
-from climatorch.evaluation.forecast_scorer import ForecastScorer
 from climatorch.evaluation.forecasting import fold_starts, roll, with_rolling_validation
-from climatorch.metrics import Score
+from climatorch.io.long_table import LongTable
+from climatorch.jobs.forecast.scoring import ForecastScorer
+from climatorch.samples.windows.timeline import ALWAYS
+from climatorch.scores import numbers as scoring
+from climatorch.scores.score import Score
 
 SHARED_SETTINGS = ("target", "index", "key", "horizon")
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch import metrics
-from climatorch.checks import whole_number
-from climatorch.data.notes import Notes
-from climatorch.errors import InputError
+from climatorch.core.checks import whole_number
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes
 from climatorch.evaluation.tasks import Fit, run_fits
-from climatorch.metrics import Score
+from climatorch.scores import score as metrics
+from climatorch.scores.score import Score
 
 HIGHER_IS_BETTER = ("accuracy",)
 ROLLING_FOLDS = 3

@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from climatorch.checks import whole_number
-from climatorch.data.notes import reported_notes
-from climatorch.errors import InputError
-from climatorch.evaluation.importance import cases, fields, forecasts
-from climatorch.evaluation.importance.permutation import importance_table
+from climatorch.core.checks import whole_number
+from climatorch.core.errors import InputError
+from climatorch.core.notes import reported_notes
 from climatorch.evaluation.result import Evaluation
-from climatorch.models.base import resolve_seed
-from climatorch.models.classifier_base import CaseClassifier
-from climatorch.models.field_models import FieldModel
-from climatorch.models.forecaster import Forecaster
+from climatorch.jobs.base import resolve_seed
+from climatorch.jobs.cases.estimator import CaseClassifier
+from climatorch.jobs.fields import shuffles as fields
+from climatorch.jobs.fields.estimators import FieldModel
+from climatorch.jobs.forecast import shuffles as forecasts
+from climatorch.jobs.forecast.forecaster import Forecaster
+from climatorch.jobs.series import shuffles as cases
+from climatorch.scores.shuffles import importance_table
 
 PROBLEMS: dict[type, Any] = {
     CaseClassifier: cases.problem,

@@ -1,0 +1,1 @@
+"""Errors, notes, checks, the model file and the cluster: what every other layer stands on."""

@@ -1,1 +1,0 @@
-"""Tables, fields and images to arrays; gaps, scaling, windows and splits."""

@@ -1,0 +1,1 @@
+"""Tables, fields and images as users have them, read into arrays."""

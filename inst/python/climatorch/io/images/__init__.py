@@ -1,0 +1,1 @@
+"""Finding and decoding images. Pillow and tifffile are optional, and imported when used."""

@@ -1,0 +1,1 @@
+"""What the jobs that give one answer for each case share."""

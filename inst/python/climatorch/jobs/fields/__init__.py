@@ -1,0 +1,1 @@
+"""A class or a number, by lead, from a gridded field."""

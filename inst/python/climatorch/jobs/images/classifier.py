@@ -1,0 +1,168 @@
+"""Classifying images with any number of bands."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes, reported_notes
+from climatorch.io.images.bands import band_names
+from climatorch.io.images.sources import Listing, folder_labels, list_images
+from climatorch.io.tables import is_table
+from climatorch.jobs.cases.estimator import CaseClassifier
+from climatorch.jobs.cases.nets import ClassTask
+from climatorch.jobs.images import recipes as image_recipes
+from climatorch.nets import as_net
+from climatorch.samples.cases.cases import per_case
+from climatorch.samples.cases.images import Images
+from climatorch.training.augmentation import augmentations
+from climatorch.training.batches import ArrayBatches
+from climatorch.training.options import TrainOptions
+
+
+class ImageClassifier(CaseClassifier):
+    """Classify images.
+
+    `X` is a folder of class folders (PNG, JPEG or multi-band TIFF), a data frame with a column of
+    paths, a list of paths, arrays or Pillow images, or an array of shape (cases, bands, height,
+    width) or (cases, height, width). A folder's images come in the order of their paths, which
+    `predict_table` gives as `id`.
+
+    Parameters
+    ----------
+    model : str, network, torch module or callable
+        "auto" fine-tunes part of a ResNet-18 with ImageNet weights, which it downloads once.
+        `net_cnn()` trains from scratch. Also `net_resnet18()`, `net_timm()`, `net_mlp()`,
+        `net_linear()`, your own module, or a function of `(n_bands, n_classes)` that makes one.
+    training : TrainOptions, optional
+        From `train_options()`.
+    augment : str or sequence of str
+        Random changes in training: any of "shift" (by up to a sixteenth of the side), "flip" and
+        "rotate" (by quarter turns), or "none". Flip and rotate only images that have no up.
+    bands : sequence of str, or "sentinel2", optional
+        The names of the images' bands, in order.
+    scale, offset : float or sequence of float, optional
+        The network gets `value * scale + offset`. Without either, each band is standardised on the
+        training images.
+    size : int or (int, int), optional
+        The height and width to which all images are resized. By default the commonest size among
+        the training images, with no side above 224.
+    path : column name
+        Where a data frame holds the paths.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+    history_ : DataFrame
+        The loss in each epoch.
+    notes_ : DataFrame
+        What was skipped, resized or filled.
+    """
+
+    def __init__(
+        self,
+        model: Any = "auto",
+        *,
+        training: TrainOptions | None = None,
+        augment: Sequence[str] | str | None = "shift",
+        bands: Sequence[str] | str | None = None,
+        scale: Sequence[float] | float | None = None,
+        offset: Sequence[float] | float | None = None,
+        size: Sequence[int] | int | None = None,
+        path: Hashable = "path",
+        random_state: Any = None,
+    ) -> None:
+        self.model = model
+        self.training = training
+        self.augment = augment
+        self.bands = bands
+        self.scale = scale
+        self.offset = offset
+        self.size = size
+        self.path = path
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Train on all labelled images.
+
+        Parameters
+        ----------
+        X : the images
+        y : array-like of shape (cases,), Series indexed by path, or column name, optional
+            By default the names of the class folders, or a data frame's column "label".
+        groups : like `y`, optional
+            Images of one group stay on one side of any validation split.
+        """
+        # Not through super(), so that the notes point at the caller's line.
+        with reported_notes() as notes:
+            return self.fit_cases(*self.read_labelled(X, y, groups, notes), notes)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy on the labelled images. `y` is as in `fit`."""
+        return super().score(X, y, sample_weight)
+
+    def prepared_inputs(self, X: Any) -> np.ndarray:
+        """The network's inputs, matched and scaled, of shape (cases, bands, height, width)."""
+        with reported_notes() as notes:
+            images = self.read_new(X, notes)
+            self.predictor_.view.review(images, notes)
+        return self.predictor_.view.prepared(images)
+
+    def prepared_probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        """As `predict_proba`, for an array like that from `prepared_inputs`."""
+        check_is_fitted(self)
+        if np.shape(inputs)[1:] != (shape := self.predictor_.view.shape):
+            raise InputError(f"Each input must have shape {shape}, not {np.shape(inputs)[1:]}.")
+        device = self._prediction_device()
+        return self.predictor_.batch_probabilities(ArrayBatches(inputs, None, device), device)
+
+    @property
+    def key(self) -> Hashable:
+        """The column of paths, if the fit was on a data frame."""
+        return getattr(self, "reader_", None)
+
+    def input_columns(self) -> list[Any]:
+        """The columns of a data frame that prediction reads."""
+        return [self.path]
+
+    def per_case(self, X: Any, values: Any, name: str) -> pd.Series:
+        return _per_image(X, list_images(X, self.path, Notes()), values, name)
+
+    def _read_training(
+        self, X: Any, y: Any, groups: Any, reserved: list[Hashable], notes: Notes
+    ) -> tuple[Any, Any, Any, Any]:
+        # Reading may take minutes, so the settings and the labels are checked first.
+        as_net(self.model)
+        self._settings()
+        listing = list_images(X, self.path, notes)
+        labels = _per_image(X, listing, y, "y")
+        groups = None if groups is None else _per_image(X, listing, groups, "groups")
+        return self.path if is_table(X) else None, Images.read(listing, notes), labels, groups
+
+    def _read_cases(self, X: Any, notes: Notes) -> Images:
+        return Images.read(list_images(X, self.path, notes), notes)
+
+    def _settings(self) -> image_recipes.ImageSettings:
+        bands = None if self.bands is None else band_names(self.bands, "bands")
+        augment = augmentations(self.augment, "augment")
+        return image_recipes.ImageSettings(augment, bands, self.scale, self.offset, self.size)
+
+    def _fit_predictor(self, task: ClassTask) -> Any:
+        return image_recipes.fit(task, as_net(self.model), self._settings())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+def _per_image(X: Any, listing: Listing, values: Any, name: str) -> pd.Series:
+    if values is None and not is_table(X):
+        return folder_labels(listing)
+    return per_case("label" if values is None else values, name, X, listing.ids, None)

@@ -1,0 +1,1 @@
+"""Linear models that are solved exactly: the one ridge path, EOFs and blending."""

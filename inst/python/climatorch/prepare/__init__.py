@@ -1,0 +1,1 @@
+"""The helpers with which users prepare their data."""

@@ -1,0 +1,1 @@
+"""Plots, and the facts that reports show."""

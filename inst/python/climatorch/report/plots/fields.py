@@ -1,0 +1,143 @@
+"""Maps, and plots of forecasts from fields."""
+
+import calendar
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from climatorch.core.checks import quoted
+from climatorch.core.errors import InputError
+from climatorch.evaluation.result import tables_of
+from climatorch.io.fields import assemble
+from climatorch.jobs.fields.estimators import FieldModel
+from climatorch.report.plots.common import BLUE, GREY, ORANGE, legend_beside, loss
+from climatorch.time import calendars
+
+FEW_TIMES = 6
+MAX_LEAD_LABELS = 25
+LAND = "#BBBBBB"
+CLASS_COLOURS = (BLUE, "#CCCCCC", ORANGE, "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#E69F00")
+
+
+def can_draw(result: Any) -> bool:
+    if isinstance(result, pd.DataFrame):
+        return {"origin", "lead", "time", "prediction"} <= set(result) and "variable" not in result
+    models = (result, getattr(result, "model", None))
+    return hasattr(result, "coords") or any(isinstance(model, FieldModel) for model in models)
+
+
+def tables(result: Any) -> dict[str, Any]:
+    if hasattr(result, "coords"):
+        return {"field": result}
+    found = {"predictions": result} if isinstance(result, pd.DataFrame) else tables_of(result)
+    found = {name: table for name, table in found.items() if len(table)}
+    if not any(table in found for table, _ in PLOTS.values()):
+        raise InputError('An "auto" model has no loss history. Plot its evaluation or forecasts.')
+    return found
+
+
+def field_map(
+    ax: Axes,
+    field: Any,
+    time: Any = None,
+    variable: Any = None,
+    level: Any = None,
+    member: Any = None,
+) -> None:
+    chosen, title = assemble.one_map(assemble.crop_field(field), time, variable, level, member)
+    scale: dict[str, Any] = {"cmap": "viridis"}
+    if "anomaly_base" in chosen.attrs:
+        limit = float(abs(chosen).max())
+        scale = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
+    rows, columns = chosen.dims
+    mesh = ax.pcolormesh(chosen[columns], chosen[rows], chosen.values, **scale)
+    ax.set(title=title, aspect="equal", facecolor=LAND)
+    if rows == "lat":
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
+        ax.xaxis.set_major_formatter(lambda east, _: _degrees((east + 180) % 360 - 180, "WE"))
+        ax.yaxis.set_major_formatter(lambda north, _: _degrees(north, "SN"))
+    else:
+        ax.set(xlabel="Column", ylabel="Row")
+    # An inset keeps the bar as tall as the map, whatever the map's shape.
+    bar = ax.inset_axes((1.03, 0, 0.03, 1))
+    ax.figure.colorbar(mesh, cax=bar, label=chosen.attrs.get("units", ""))
+
+
+def _degrees(value: float, sides: str) -> str:
+    return f"{abs(value):g}°{sides[int(value > 0)] if value % 180 else ''}"
+
+
+def skill_by_lead(ax: Axes, scores: pd.DataFrame) -> None:
+    headline = scores[scores.metric == scores.metric.iloc[0]]
+    models = headline.groupby("model", sort=False)
+    for at, ((model, rows), colour) in enumerate(zip(models, (BLUE, ORANGE, GREY), strict=True)):
+        leads = rows.lead + 0.02 * (at - 1) * max(1, np.ptp(rows.lead))
+        ax.vlines(leads, rows.low, rows.high, color=colour)
+        ax.plot(leads, rows.estimate, "o-", color=colour, label=model)
+    ax.set_xticks(np.unique(scores.lead)[:: 1 + scores.lead.nunique() // MAX_LEAD_LABELS])
+    ax.set(xlabel="Lead (steps)", ylabel=f"Held-out {scores.metric.iloc[0]}, with its 95% interval")
+    legend_beside(ax)
+
+
+def skill_by_month(ax: Axes, table: pd.DataFrame) -> None:
+    grid = table[table.model == "model"].pivot(index="lead", columns="month", values="estimate")
+    image = ax.imshow(grid, origin="lower", aspect="auto", cmap="viridis")
+    ax.set_xticks(range(grid.shape[1]), [calendar.month_abbr[month] for month in grid.columns])
+    ax.set_yticks(range(len(grid)), grid.index)
+    ax.set(xlabel="Start month", ylabel="Lead (steps)")
+    ax.figure.colorbar(image, ax=ax, label=f"Held-out {table.metric.iloc[0]}")
+
+
+def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
+    rows, titles = table, []
+    if lead is None and table.origin.nunique() == 1:
+        titles.append(f"Forecast from {calendars.time_label(table.origin.iloc[0])}")
+    else:
+        lead = table.lead.min() if lead is None else lead
+        if not (table.lead == lead).any():
+            raise InputError(f"There is no lead {lead}, only {quoted(table.lead.unique(), 24)}.")
+        rows, titles = table[table.lead == lead], [f"Lead {lead}"]
+    if "member" in rows:
+        rows = rows[rows.member == rows.member.iloc[0]]
+        titles.append(f"member {rows.member.iloc[0]}")
+    times = calendars.real_dates(calendars.date_parts(rows.time))
+    if rows.prediction.dtype == "category":
+        _probabilities(ax, rows, times)
+    else:
+        for column, colour in (("truth", GREY), ("prediction", BLUE)):
+            if column in rows:
+                ax.plot(times, rows[column], ".-", color=colour, label=column, ms=2)
+        ax.set_ylabel("Value")
+    if len(times) <= FEW_TIMES:
+        ax.set_xticks(times, [calendars.time_label(time) for time in rows.time])
+    ax.set(xlabel="Time of the target", title=", ".join(titles))
+    legend_beside(ax)
+
+
+def _probabilities(ax: Axes, rows: pd.DataFrame, times: pd.DatetimeIndex) -> None:
+    levels, bottom = rows.prediction.cat.categories, np.zeros(len(rows))
+    width = times.diff().min() if len(times) > 1 else pd.Timedelta(days=1)
+    # Many bars overlap a little, as months differ in length.
+    width *= 0.8 if len(times) <= FEW_TIMES else 1.2
+    for at, level in enumerate(levels):
+        colour, chances = CLASS_COLOURS[at % len(CLASS_COLOURS)], rows[f"prob_{level}"].to_numpy()
+        ax.bar(times, chances, width, bottom, color=colour, label=str(level))
+        bottom = bottom + chances
+        if "truth" in rows:
+            ax.bar(times[rows.truth == level], 0.06, width, 1.03, color=colour)
+    ticks = {0: "0", 0.5: "0.5", 1: "1"} | ({1.06: "observed"} if "truth" in rows else {})
+    ax.set_yticks(list(ticks), list(ticks.values()))
+    ax.set_ylabel("Probability")
+
+
+PLOTS: dict[str, tuple[str, Any]] = {
+    "map": ("field", field_map),
+    "lead": ("scores", skill_by_lead),
+    "month": ("by_month", skill_by_month),
+    "time": ("predictions", over_time),
+    "loss": ("history", loss),
+}

@@ -1,0 +1,1 @@
+"""Samples that stand alone: series, rows of features and images."""

@@ -1,0 +1,133 @@
+"""Where series enter, in any of their layouts, and how they are cleaned for classification."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from climatorch.core.checks import as_list, counted, quoted
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes
+from climatorch.core.storage import storable
+from climatorch.io.long_table import LongTable
+from climatorch.io.panel import Panel, panel_from_arrays
+from climatorch.io.tables import as_frame, is_table, numeric_columns
+from climatorch.time.axis import TimeAxis
+
+MOSTLY_MISSING = 0.5
+
+
+def read_series(
+    data: Any, value: Any, key: Any, index: Hashable, notes: Notes, reserved: Any = ()
+) -> tuple[Panel, LongTable | None]:
+    """Read a long table where `index` is named, and otherwise one series from each row or item.
+
+    `reserved` names the columns that have another role, and so cannot be the value.
+    """
+    if index is None:
+        if is_table(data) and (value is not None or key is not None):
+            raise InputError("Name the time column of a long table with `index`.")
+        return panel_from_arrays(as_frame(data) if is_table(data) else data, notes), None
+    table = LongTable(data, key)
+    variables = as_list(value) or numeric_columns(table.frame, [*as_list(key), index, *reserved])
+    if value is None and len(variables) != 1:
+        found = (
+            f"several numeric columns: {quoted(variables)}" if variables else "no numeric column"
+        )
+        raise InputError(f"Name the measured columns with `value`: the data has {found}.")
+    return table.panel(variables, index, notes), table
+
+
+@storable
+@dataclass(frozen=True)
+class SeriesLayout:
+    """The variables and time step that a fit saw, and that new series must have too."""
+
+    variables: list[Any]
+    axis: TimeAxis | None
+    matrix_width: int | None
+
+    @classmethod
+    def of(cls, panel: Panel) -> "SeriesLayout":
+        is_matrix = panel.axis is None and len(panel.variables) == 1 and not np.ptp(panel.lengths)
+        return cls(list(panel.variables), panel.axis, len(panel[0]) if is_matrix else None)
+
+    def read(self, data: Any, key: Any, index: Hashable, notes: Notes) -> Panel:
+        # A matrix of another width is more often a mistake, such as a transpose, than meant.
+        shape: Any = getattr(data, "shape", ())
+        if self.matrix_width and len(shape) == 2 and shape[1] != self.matrix_width:
+            raise InputError(
+                f"X has {data.shape[1]} features, but it is expecting {self.matrix_width} features "
+                "as input: one column for each time step. Pass series of other lengths as a list."
+            )
+        if index is not None and is_table(data):
+            table = LongTable(data, key)
+            table.placement(index, self.axis)
+            panel = table.panel(self.variables, index, notes)
+        else:
+            panel, _ = read_series(data, None, None, None, notes)
+        if len(panel.variables) != len(self.variables):
+            raise InputError(
+                f"The new series have {counted(len(panel.variables), 'channel')}, but the fit saw "
+                f"{len(self.variables)}: {quoted(self.variables)}."
+            )
+        return replace(panel, variables=self.variables)
+
+
+def fill_gaps(panel: Panel, notes: Notes) -> Panel:
+    """Trim missing ends and interpolate inner gaps. A mostly missing series becomes empty."""
+    gappy = np.unique(panel.series_of(np.flatnonzero(np.isnan(panel.values).any(axis=1))))
+    if not len(gappy):
+        return panel
+    series, starts = list(panel), panel.starts.copy()
+    filled, trimmed = np.zeros((2, len(panel)), dtype=int)
+    for position in gappy:
+        n_steps = len(series[position])
+        series[position], skipped, filled[position] = _fill_one(series[position])
+        starts[position] += skipped * panel.step
+        trimmed[position] = n_steps - len(series[position]) if len(series[position]) else 0
+    result = replace(panel.with_series(series), starts=starts)
+    of = f"of {quoted(panel.variables)}"
+    notes.add(filled.sum(), "missing value", f"{of} interpolated", panel.named(filled > 0))
+    notes.add(trimmed.sum(), "missing step", f"{of} cut from the ends", panel.named(trimmed > 0))
+    empty = result.lengths == 0
+    notes.add(
+        empty.sum(), "series", f"{of} left as NA for being mostly missing", panel.named(empty)
+    )
+    return result
+
+
+def _fill_one(values: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """Return the filled series, the steps cut from its start, and the count of values filled."""
+    seen = np.flatnonzero(~np.isnan(values).all(axis=1))
+    if not len(seen):
+        return values[:0], 0, 0
+    inner = values[seen[0] : seen[-1] + 1].copy()
+    missing = np.isnan(inner)
+    if (missing.mean(axis=0) > MOSTLY_MISSING).any():
+        return values[:0], 0, 0
+    for channel, gap in zip(inner.T, missing.T, strict=True):
+        channel[gap] = np.interp(np.flatnonzero(gap), np.flatnonzero(~gap), channel[~gap])
+    return inner, int(seen[0]), int(missing.sum())
+
+
+def z_scored(values: np.ndarray) -> np.ndarray:
+    """Standardise along time with the sample deviation, as R's scale(). A constant becomes NaN."""
+    if len(values) < 2:
+        return np.full_like(values, np.nan)
+    is_constant = np.ptp(values, axis=0) == 0
+    spread = np.where(is_constant, np.nan, values.std(axis=0, ddof=1))
+    return (values - values.mean(axis=0)) / spread
+
+
+def resampled(panel: Panel, length: int) -> np.ndarray:
+    """Stretch or shrink every series to one length, as float32 (cases, channels, length)."""
+    result = np.empty((len(panel), len(panel.variables), length), dtype=np.float32)
+    for target, values in zip(result, panel, strict=True):
+        if len(values) == length:
+            target[:] = values.T
+            continue
+        steps = np.linspace(0, len(values) - 1, length)
+        target[:] = [np.interp(steps, np.arange(len(values)), channel) for channel in values.T]
+    return result

@@ -1,0 +1,1 @@
+"""Samples that are the time steps of a gridded field."""

@@ -1,0 +1,1 @@
+"""Samples that are stretches of a record, each ending at a forecast's origin."""

@@ -1,0 +1,1 @@
+"""Scores with their intervals, and what a job hands to an evaluation."""

@@ -1,0 +1,1 @@
+"""What comes out of a model: how each kind of target is encoded, learned and calibrated."""
