@@ -1,16 +1,16 @@
 #' Compare models on the same folds
 #'
 #' Sets a test part aside, and chooses the model with the best validation score on folds within the
-#' rest: stratified or grouped ones for a classifier, and rolling ones for forecasts. Then every
-#' model is fitted on all but the test part, and scored on it, beside the baselines.
+#' rest: stratified or grouped ones for series or images, and rolling ones for forecasts. Then
+#' every model is fitted on all but the test part, and scored on it, beside the baselines.
 #'
 #' @param ... The data and the settings that all models share, as for the function `using`.
 #' @param models A list with a name for each model. Each is a [network][nets], a network's name, the
 #'   result of [train_options()], or a list of arguments such as `model`, `training` and `window`.
-#' @param folds The number of validation folds: by default 5 for a classifier, and otherwise 3.
-#' @param using [fit_classifier()], [fit_forecaster()], [fit_field_model()] or
-#'   [fit_image_classifier()]. By default the one that suits the data: a forecaster where a `target`
-#'   or `window` is named for a table.
+#' @param folds The number of validation folds: by default 5 for series or images, and otherwise 3.
+#' @param using [fit_classifier()], [fit_regressor()], [fit_forecaster()], [fit_field_model()] or
+#'   [fit_image_classifier()]. By default the one that suits the data and the arguments' names. A
+#'   `target` means a regressor where `value` is named or there are no times, and else a forecaster.
 #' @inheritParams extract_features
 #' @return A tibble, which `autoplot()` draws. For each `part` and `model` it has the score with its
 #'   95% interval, the `difference` from the chosen model with a paired interval, and a `verdict`:
@@ -46,6 +46,8 @@ compare_models <- function(..., models, folds = NULL, using = NULL, cluster = NU
 suitable_fit <- function(data, arguments) {
   if (inherits(data, "climatorch_field")) {
     fit_field_model
+  } else if ("target" %in% arguments && is_regression(data, arguments)) {
+    fit_regressor
   } else if (any(c("target", "window") %in% arguments)) {
     fit_forecaster
   } else if (is.character(data) || length(dim(data)) == 4 || "path" %in% arguments) {
@@ -53,6 +55,12 @@ suitable_fit <- function(data, arguments) {
   } else {
     fit_classifier
   }
+}
+
+is_regression <- function(data, arguments) {
+  has_times <- "index" %in% arguments || inherits(data, c("tbl_ts", "ts"))
+  is_forecast <- any(c("window", "horizon") %in% arguments)
+  !is_forecast && ("value" %in% arguments || !has_times)
 }
 
 candidate_changes <- function(models, call) {

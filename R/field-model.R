@@ -15,6 +15,9 @@
 #'   and `"auto"` uses up to 24 where it has them, and can forecast from one.
 #' @param test The last share of the dates to hold out, or the first test date or year. 0 trains on
 #'   everything.
+#' @param folds Score on this many consecutive periods instead, each forecast by a model fitted on
+#'   all that precedes it. They cover `test`, by default the last half. The fit is then trained on
+#'   all of the data.
 #' @param mode `"classification"` or `"regression"`. By default a numeric target gives regression.
 #' @param model `"auto"`, which is a linear model of how the field's leading patterns evolve, and
 #'   has no epochs; [net_linear()], [net_mlp()] or [net_cnn()]; or your own torch module.
@@ -37,22 +40,28 @@ fit_field_model <- function(
   test = 0.2,
   mode = NULL,
   model = "auto",
-  training = train_options()
+  training = train_options(),
+  folds = NULL
 ) {
   labels <- field_labels(data, rlang::enquo(target), rlang::enquo(index), rlang::current_env())
-  described <- call_python(
-    "field_models.fit",
-    field = field_to_python(field),
-    labels = labels,
+  field <- field_to_python(field)
+  described <- fit_in_python(
+    call_python("fields.estimator_for", labels = labels, mode = mode),
+    data = field,
+    label = labels,
     leads = leads,
     window = window,
-    test = test,
-    mode = mode,
+    test = if (!missing(test)) test,
+    folds = folds,
     model = model,
-    training = training,
-    random_state = draw_seed()
+    training = training
   )
   new_fit(described, user_code(model), list(time = labels[["date"]][0]))
+}
+
+#' @export
+job_input.climatorch_field_model <- function(fit, data, call) {
+  field_to_python(data, call)
 }
 
 field_labels <- function(data, target, index, call) {
@@ -89,11 +98,7 @@ predict.climatorch_field_model <- function(object, new_data, type = NULL, ..., m
   rlang::check_dots_empty()
   types <- if (object$estimator == "FieldClassifier") c("class", "prob") else "numeric"
   type <- if (!is.null(type)) rlang::arg_match0(type, types, "type")
-  forecasts <- call_python(
-    "field_models.predict",
-    fit = fit_to_python(object, module),
-    field = field_to_python(new_data)
-  )
+  forecasts <- predict_in_python(object, field_to_python(new_data), module)
   at <- match("prediction", names(forecasts))
   columns <- switch(type %||% "all", class = seq_len(at), prob = -at, TRUE)
   tidy_field_forecasts(forecasts, object)[columns]
@@ -114,13 +119,7 @@ tidy_field_forecasts <- function(table, fit) {
   if (inherits(fit$prototypes$time, period_classes)) {
     table[c("origin", "time")] <- lapply(table[c("origin", "time")], restore, fit$prototypes$time)
   }
-  keys <- names(table)[seq_len(match("prediction", names(table)) - 1)]
-  keys[keys == "truth"] <- fit$label
-  if (is.factor(table$prediction)) {
-    tidy_predictions(table, keys)
-  } else {
-    rlang::set_names(table, make.unique(c(keys, ".pred")))
-  }
+  tidy_predictions(table, NULL, fit$label)
 }
 
 #' @export

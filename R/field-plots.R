@@ -90,10 +90,9 @@ map_scale <- function(map) {
 #' @export
 autoplot.climatorch_field_model <- function(object, type = NULL, lead = NULL, ...) {
   rlang::check_dots_empty()
-  has_loss <- nrow(object$tables$history) > 0
-  default <- if (is.null(object$tables$scores) && has_loss) "loss" else "lead"
+  default <- c(plot_types(object), "lead")[1]
   type <- rlang::arg_match0(type %||% default, c("lead", "month", "time", "loss"), "type")
-  if (type == "loss" && !has_loss) {
+  if (type == "loss" && !"loss" %in% plot_types(object)) {
     abort_climatorch("An \"auto\" model is solved exactly, so it has no loss history.")
   }
   tables <- c(lead = "scores", month = "by_month", time = "predictions", loss = "history")
@@ -106,6 +105,12 @@ autoplot.climatorch_field_model <- function(object, type = NULL, lead = NULL, ..
     loss = plot_loss(table)
   )
   plot + ggplot2::theme_minimal()
+}
+
+#' @export
+plot_types.climatorch_field_model <- function(fit) {
+  held_out <- if (!is.null(fit$tables$scores)) c("lead", "month", "time")
+  c(held_out, if (nrow(fit$tables$history)) "loss")
 }
 
 plot_field_skill <- function(scores) {

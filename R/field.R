@@ -24,7 +24,7 @@ field_to_python <- function(field, call = rlang::caller_env()) {
   }
   plain <- unclass(field)
   plain$coords <- lapply(plain$coords, function(x) if (is.matrix(x)) x else tibble::tibble(x = x))
-  plain
+  typed("field", plain = to_python(plain))
 }
 
 forward_field <- function(.function, .field, ..., .call = rlang::caller_env()) {

@@ -1,19 +1,25 @@
 # A fit holds its model file's bytes and its result tables, and no Python object of ours.
 
-fit_classes <- list(
-  SeriesClassifier = "climatorch_classifier",
-  Forecaster = "climatorch_forecaster",
-  FieldClassifier = "climatorch_field_model",
-  FieldRegressor = "climatorch_field_model",
-  ImageClassifier = c("climatorch_image_classifier", "climatorch_classifier")
-)
-
 new_fit <- function(described, code = list(), prototypes = list()) {
   described[c("columns", "key")] <- lapply(described[c("columns", "key")], as.character)
   structure(
-    c(described, list(code = code, prototypes = prototypes)),
-    class = c(fit_classes[[described$estimator]], "climatorch_fit")
+    c(described[names(described) != "kinds"], list(code = code, prototypes = prototypes)),
+    class = paste0("climatorch_", c(described$kinds, "fit"))
   )
+}
+
+# Every job is fitted, scored and compared by this one call. The seed comes from R's generator.
+fit_in_python <- function(.estimator, ..., .call = rlang::caller_env()) {
+  call_python("fits.fit", estimator = .estimator, ..., random_state = draw_seed(), .call = .call)
+}
+
+# New data in the form that the fit's job reads.
+job_input <- function(fit, data, call) {
+  UseMethod("job_input")
+}
+
+predict_in_python <- function(fit, input, module, ..., .call = rlang::caller_env()) {
+  call_python("fits.predict", fit = fit_to_python(fit, module), data = input, ..., .call = .call)
 }
 
 user_code <- function(model = NULL, features = NULL) {
@@ -50,9 +56,9 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #' @param ... Not used.
 #' @return A tibble. `glance()` gives one row. For a classifier it has `accuracy` with its interval,
 #'   `baseline_accuracy` (of the majority class), `logistic_accuracy`, and `gain`, the accuracy
-#'   above the better of those two, with its paired interval. For a forecaster it has a row for
-#'   each target, with the errors in the target's units, the best `baseline`, and `skill`: the share
-#'   of that baseline's error that the model removes, with its paired interval.
+#'   above the better of those two, with its paired interval. For a regressor, and for each target
+#'   of a forecaster, it has the errors in the target's units, the best `baseline`, and `skill`: the
+#'   share of that baseline's error that the model removes, with its paired interval.
 #' @export
 tidy.climatorch_fit <- function(x, type = "history", ...) {
   rlang::check_dots_empty()
@@ -82,8 +88,9 @@ print.climatorch_fit <- function(x, ...) {
     cat("Nothing was held out.\n")
   } else {
     cat(sprintf(
-      "Scores on %s held out, with 95%% intervals:\n",
-      format(facts$n_test, big.mark = ",")
+      "Scores on %s held out%s, with 95%% intervals:\n",
+      format(facts$n_test, big.mark = ","),
+      if (is.null(facts[["n_folds"]])) "" else paste(" over", facts$n_folds, "folds")
     ))
     print_scores(x$tables$scores)
   }

@@ -13,6 +13,9 @@
 #'   up to the origin (by default all other numeric columns; `NULL` for none), known in advance, or
 #'   constant within each series.
 #' @param test The last share of the time span to hold out, or its first time. 0 holds out nothing.
+#' @param folds Score on this many consecutive periods instead, each forecast by a model fitted on
+#'   all that precedes it. They cover `test`, by default the last half. The fit is then trained on
+#'   all of the data.
 #' @param validation The same for the validation part, within the rest. By default 0.15.
 #' @param model `"auto"`; a [network][nets] or its name; or your own torch module, from (cases,
 #'   channels, window) to (cases, horizon * targets).
@@ -64,7 +67,8 @@ fit_forecaster <- function(
   stride = NULL,
   non_negative = NULL,
   anchor = NULL,
-  scaling = NULL
+  scaling = NULL,
+  folds = NULL
 ) {
   rlang::check_required(window)
   call <- rlang::current_env()
@@ -77,15 +81,16 @@ fit_forecaster <- function(
     sent <- select_columns(input$data, rlang::enquo(past), call)
     roles$past <- as.list(setdiff(sent, unlist(c(roles, input[c("index", "key")]))))
   }
-  described <- call_python(
-    "forecast.fit",
+  described <- fit_in_python(
+    "Forecaster",
     data = input$data[unique(c(input$key, input$index, unlist(roles), sent))],
     index = input$index,
     key = input$key,
     !!!roles,
     window = window,
     horizon = horizon,
-    test = test,
+    test = if (!missing(test)) test,
+    folds = folds,
     validation = validation,
     model = model,
     training = training,
@@ -96,8 +101,7 @@ fit_forecaster <- function(
     stride = stride,
     non_negative = non_negative,
     anchor = anchor,
-    scaling = scaling,
-    random_state = draw_seed()
+    scaling = scaling
   )
   new_forecaster(described, user_code(model), input$data)
 }
@@ -120,6 +124,11 @@ restore_columns <- function(table, fit, data) {
   table[keys] <- Map(restore, table[keys], data[keys])
   table[times] <- lapply(table[times], restore, data[[fit$index]])
   table
+}
+
+#' @export
+job_input.climatorch_forecaster <- function(fit, data, call) {
+  forecaster_input(fit, data, call)
 }
 
 forecaster_input <- function(fit, data, call) {
@@ -253,7 +262,7 @@ backtest <- function(
   cluster = NULL
 ) {
   refitted(
-    "forecast.backtest",
+    "fits.backtest",
     fit,
     data,
     module,

@@ -48,25 +48,21 @@ fit_image_classifier <- function(
   bands = NULL,
   scale = NULL,
   offset = NULL,
-  size = NULL
+  size = NULL,
+  folds = NULL
 ) {
-  roles <- rlang::enquos(label = label, group = group)
+  roles <- rlang::enquos(label = label, group = group, folds = folds)
+  path <- rlang::enquo(path)
+  call <- rlang::current_env()
   if (is.data.frame(data)) {
     roles$label <- or_column(roles$label, "label", data)
-  }
-  input <- image_input(data, rlang::enquo(path), roles, rlang::current_env())
-  if (is.data.frame(data) && is.null(input$constants$label)) {
-    abort_climatorch("Name the column that holds the class of each image with `label`.")
+    if (rlang::quo_is_null(roles$label)) {
+      abort_climatorch("Name the column that holds the class of each image with `label`.")
+    }
   }
   settings <- mget(c("test", "model", "training", "augment", "bands", "scale", "offset", "size"))
-  described <- call_python(
-    "images.fit",
-    !!!input$source,
-    !!!input$constants,
-    !!!settings,
-    random_state = draw_seed()
-  )
-  new_fit(described, user_code(model), input$prototypes)
+  read <- function(per_case) image_input(data, path, per_case, call)
+  fit_cases("ImageClassifier", data, roles, settings, call, read)
 }
 
 # Returns what `series_input()` does.
@@ -109,7 +105,8 @@ is_folder <- function(x) {
   is.character(x) && length(x) == 1 && dir.exists(x)
 }
 
-new_images <- function(fit, data, call) {
+#' @export
+job_input.climatorch_image_classifier <- function(fit, data, call) {
   image_input(data, rlang::quo(!!fit$columns), list(label = rlang::quo(NULL)), call)$source$data
 }
 

@@ -9,8 +9,8 @@
 #'
 #' @param fit A fit.
 #' @param data The data of the fit, or new data like it.
-#' @param truth The labels of new data: a column's name or a vector for a classifier, and a data
-#'   frame of dates and labels for a field model. By default those of the fit's test part.
+#' @param truth The labels of new data: a column's name or a vector for series or images, and a
+#'   data frame of dates and labels for a field model. By default those of the fit's test part.
 #' @param lead For a forecaster or a field model, the leads to explain. By default all.
 #' @param repeats The shuffles to average. By default 3.
 #' @inheritParams predict.climatorch_classifier
@@ -25,30 +25,21 @@
 input_importance <- function(fit, data, truth = NULL, lead = NULL, repeats = NULL, module = NULL) {
   require_fit(fit)
   call <- rlang::current_env()
-  is_field <- inherits(fit, "climatorch_field_model")
-  if (is_field && !is.null(truth)) {
+  if (is.data.frame(truth)) {
     truth <- field_labels(truth, rlang::quo(NULL), rlang::quo(NULL), call)
   } else if (rlang::is_string(truth) && is.data.frame(data)) {
     fit$columns <- c(fit$columns, truth)
   }
   table <- call_python(
-    if (is_field) "field_models.importance" else "fits.importance",
+    "fits.importance",
     fit = fit_to_python(fit, module),
-    X = if (is_field) field_to_python(data) else tabular_input(fit, data, call),
+    X = job_input(fit, data, call),
     y = truth,
     lead = lead,
     repeats = repeats,
     random_state = draw_seed()
   )
   tibble::new_tibble(table, class = "climatorch_importance")
-}
-
-tabular_input <- function(fit, data, call) {
-  if (inherits(fit, "climatorch_forecaster")) {
-    forecaster_input(fit, data, call)
-  } else {
-    new_cases(fit, data, call)
-  }
 }
 
 #' @param object The result of `input_importance()`.

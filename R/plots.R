@@ -1,18 +1,36 @@
 #' Plot a fit
 #'
-#' @param object A fit.
+#' @param object,fit A fit.
 #' @param type `"loss"`; or, with held-out results, `"scores"` (beside the baselines) and, for a
-#'   classifier, `"confusion"` or `"reliability"` or, for a forecaster, `"forecast"` or `"lead"`.
-#'   By default the most telling one.
+#'   classifier, `"confusion"` or `"reliability"`; for a regressor, `"predicted"` (against the
+#'   actual values); for a forecaster, `"forecast"` or `"lead"`. By default the most telling one.
 #' @param ... Not used.
-#' @return A ggplot.
+#' @return A ggplot. `plot_types()` gives the types that a fit has, the most telling first.
 #' @export
 autoplot.climatorch_fit <- function(object, type = NULL, ...) {
   rlang::check_dots_empty()
   kinds <- plot_kinds()
-  possible <- Filter(function(kind) kind$table %in% names(object$tables), kinds)
-  kind <- kinds[[rlang::arg_match0(type %||% names(possible)[1], names(kinds), "type")]]
-  kind$draw(fit_table(object, kind$table)) + ggplot2::theme_minimal() + kind$theme
+  # Asked for a held-out plot, an unscored fit says that it has no held-out results.
+  allowed <- if (is.null(object$tables$scores)) names(kinds) else plot_types(object)
+  kind <- kinds[[rlang::arg_match0(type %||% plot_types(object)[1], allowed, "type")]]
+  table <- fit_table(object, kind$table)
+  attr(table, "label") <- object$label
+  kind$draw(table) + ggplot2::theme_minimal() + kind$theme
+}
+
+#' @rdname autoplot.climatorch_fit
+#' @export
+plot_types <- function(fit) {
+  UseMethod("plot_types")
+}
+
+#' @export
+plot_types.climatorch_fit <- function(fit) {
+  is_possible <- function(kind) {
+    table <- fit$tables[[kind$table]]
+    NROW(table) > 0 && all(kind$needs %in% names(table))
+  }
+  names(Filter(is_possible, plot_kinds()))
 }
 
 plot_kinds <- function() {
@@ -25,6 +43,7 @@ plot_kinds <- function() {
     lead = list(table = "by_lead", draw = plot_error_by_lead),
     confusion = list(table = "confusion", draw = plot_confusion, theme = slanted),
     reliability = list(table = "reliability", draw = plot_reliability),
+    predicted = list(table = "predictions", draw = plot_predicted, needs = c("truth", "lower")),
     scores = list(table = "scores", draw = plot_scores),
     loss = list(table = "history", draw = plot_loss)
   )
@@ -109,4 +128,24 @@ plot_reliability <- function(reliability) {
     ggplot2::geom_pointrange(ggplot2::aes(ymin = .data$low, ymax = .data$high), colour = blue) +
     ggplot2::coord_equal(xlim = c(0, 1), ylim = c(0, 1)) +
     ggplot2::labs(x = "Probability of the predicted class", y = "Share that was right")
+}
+
+# With more points than this, their intervals would hide them.
+intervals_shown <- 400
+
+plot_predicted <- function(predictions) {
+  has_intervals <- nrow(predictions) <= intervals_shown
+  values <- predictions[c("truth", "prediction", if (has_intervals) c("lower", "upper"))]
+  limits <- range(values, finite = TRUE)
+  bounds <- ggplot2::aes(ymin = .data$lower, ymax = .data$upper)
+  ggplot2::ggplot(predictions, ggplot2::aes(.data$truth, .data$prediction)) +
+    ggplot2::geom_abline(colour = grey, linetype = 2) +
+    (if (has_intervals) ggplot2::geom_linerange(bounds, colour = blue, alpha = 0.25)) +
+    ggplot2::geom_point(colour = blue, alpha = min(0.9, 20 / sqrt(nrow(predictions)))) +
+    ggplot2::coord_equal(xlim = limits, ylim = limits) +
+    ggplot2::labs(
+      x = paste("Actual", attr(predictions, "label")),
+      y = "Held-out prediction",
+      caption = if (has_intervals) "Each line is a 90% interval."
+    )
 }

@@ -47,7 +47,7 @@ python_bridge <- function(call) {
 }
 
 import_bridge <- function() {
-  # The folder must stay on the path, or joblib's workers cannot import the module.
+  # The folder must stay on the path, or the feature workers cannot import the module.
   reticulate::import("sys", convert = FALSE)$path$insert(0L, python_file())
   bridge <- reticulate::import("climatorch.bridge", convert = FALSE)
   theft_script <- python_file("climatorch", "features", "call_theft.R")

@@ -5,7 +5,6 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import climatorch as ct
-from climatorch.scores import score as metrics
+from climatorch.scores.score import mean_of
 
 DATA = Path(os.environ.get("CLIMATORCH_SHARED", "../shared")) / "data"
 SEEDS = (0, 1, 2)
@@ -43,7 +42,7 @@ def division_rain() -> tuple[np.ndarray, pd.DataFrame]:
 
 def paired_interval(differences: Any, clusters: Any) -> str:
     """The mean difference from a peer on the same rows, with its 95% interval."""
-    score = replace(metrics.mean_of(np.asarray(differences, float)), bounds=(-np.inf, np.inf))
+    score = mean_of(np.asarray(differences, float))
     return "{estimate:.3f} [{low:.3f}, {high:.3f}]".format(
         **score.with_interval(np.asarray(clusters))
     )

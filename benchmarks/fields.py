@@ -9,7 +9,7 @@ import pandas as pd
 from common import DATA, SEEDS, show, timed
 
 import climatorch as ct
-from climatorch.scores import score as metrics
+from climatorch.scores.score import mean_of
 from climatorch.time.splits import time_blocks
 
 FIRST_TEST_MONTH = "1998-01-01"
@@ -74,9 +74,9 @@ def gain_over_recipe(auto: Runs, recipe: Runs) -> list[dict[str, float]]:
     rows = auto[0][0].predictions.assign(auto=hits(auto), recipe=hits(recipe))
     return [
         {"lead": lead}
-        | metrics.mean_of(part.auto)
-        .against(metrics.mean_of(part.recipe))
-        .with_interval(time_blocks(part.origin.rank().to_numpy(), 24))
+        | mean_of(part.auto)
+        .against(mean_of(part.recipe))
+        .with_interval(time_blocks(part.origin.rank().to_numpy(), 1, shortest=24))
         for lead, part in rows.groupby("lead")
     ]
 

@@ -29,7 +29,7 @@ def client():
 @pytest.fixture
 def fits_only_on_workers(monkeypatch):
     """Call it once the local result is known."""
-    return lambda: monkeypatch.setattr("climatorch.jobs.base.Estimator._start_fit", None)
+    return lambda: monkeypatch.setattr("climatorch.jobs.base.Estimator.fit_on", None)
 
 
 def test_features_are_the_same_and_come_from_both_workers(client):

@@ -91,7 +91,7 @@ def test_a_killed_worker_is_a_clear_error(seasonal):
 
 
 def test_r_cmd_check_gets_two_workers_at_most(monkeypatch):
-    monkeypatch.setattr(runner.joblib, "cpu_count", lambda: 64)
+    monkeypatch.setattr(runner.loky, "cpu_count", lambda: 64)
     monkeypatch.delenv("_R_CHECK_LIMIT_CORES_", raising=False)
     assert runner._worker_count(None) == 64
     monkeypatch.setenv("_R_CHECK_LIMIT_CORES_", "TRUE")

@@ -97,7 +97,7 @@ def test_missing_labels_are_counted_and_never_scored():
     gappy = INDEX.mask(INDEX.index.year == 1997, -9999)
     result = ct.evaluate(ct.FieldRegressor((1, 3), window=1), FIELD, gappy, test=START)
     assert 1997 not in set(result.predictions.time.dt.year)
-    assert result.notes.set_index("what")["count"]["missing-value code"] == 12
+    assert result.notes.set_index("what")["count"]["value"] == 12
 
 
 def test_members_are_more_cases_and_one_date_stays_on_one_side():
@@ -116,7 +116,7 @@ def test_members_are_more_cases_and_one_date_stays_on_one_side():
 
 def test_a_split_that_is_not_in_time_order_or_is_empty_is_refused():
     with pytest.raises(ct.InputError, match="time order"):
-        ct.evaluate(ct.FieldRegressor(), FIELD, INDEX, folds=3)
+        ct.evaluate(ct.FieldRegressor(), FIELD, INDEX, groups=INDEX.index.year)
     with pytest.raises(ct.InputError, match="leaves one side of the split empty"):
         ct.evaluate(ct.FieldRegressor(), FIELD, INDEX, test="2030-01-01")
 

@@ -140,7 +140,7 @@ def test_variables_and_levels_are_channels_found_by_name():
     layered = xr.concat([noise, FIELD], pd.Index([850, 500], name="level"))
     data = xr.Dataset({"t": layered, "noise": noise * 1e4})
     result = ct.evaluate(ct.FieldRegressor(1, window=1), data, INDEX)
-    assert result.model.input_columns() == ["noise", "t_500", "t_850"]
+    assert result.model.roles()["columns"] == ["noise", "t_500", "t_850"]
     assert headline(result)[1] > 0.9
     reordered = data[["noise", "t"]].isel(level=[1, 0]).assign(extra=noise)
     pd.testing.assert_frame_equal(result.model.predict(reordered), result.model.predict(data))

@@ -6,6 +6,7 @@ from helpers import forecaster, make_weather
 
 import climatorch as ct
 from climatorch.core.notes import Notes
+from climatorch.jobs.forecast.history_ridge import ridge_forecast
 from climatorch.training.windows import WindowSource
 
 VALUES = ["prediction", "lower", "upper"]
@@ -135,7 +136,7 @@ def test_several_targets_and_keys_keep_their_names_and_units(weather):
 
 
 def test_no_target_lies_in_two_parts_and_no_window_in_two_series(fitted, weather):
-    timeline = fitted.timeline(weather, Notes())
+    timeline = fitted._timeline(weather, Notes())
     ticks = timeline.panel.ticks()
     parts = timeline.split(ticks[300], ticks[350], 1, np.random.default_rng(0), Notes())
     train, validation = (timeline.ticks_at(timeline.lead_rows(part)) for part in parts)
@@ -262,10 +263,11 @@ def test_the_default_follows_a_level_that_training_never_saw():
     values = np.sin(steps / 3) + 0.1 * np.random.default_rng(0).normal(size=len(steps))
     data = pd.DataFrame({"step": steps, "value": values})
     model = ct.Forecaster("value", "step", window=40, horizon=10, random_state=0).fit(data)
-    timeline = model.timeline(data.assign(value=values + 3), Notes())
+    timeline = model._timeline(data.assign(value=values + 3), Notes())
     origins = np.arange(100, 800)
     source = WindowSource(timeline, torch.device("cpu"))
-    ridge = timeline.in_own_units(model.predictor_.ridge.points(source, origins), origins)
+    scaled = ridge_forecast(model.predictor_.ridge, timeline.target_windows(origins))
+    ridge = timeline.in_own_units(scaled, origins)
     assert np.abs(ridge - timeline.actual_after(origins)).mean() < 0.12
     assert model.predictor_.ridge_share > 0
     # Importance must explain the same blend that forecasts.

@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 
 import numpy as np
@@ -13,7 +14,14 @@ from saved_models import FIXTURES, predicted_numbers
 
 import climatorch as ct
 from climatorch.core import storage
-from climatorch.jobs.loading import ESTIMATORS, from_bytes
+from climatorch.jobs.base import Estimator
+from climatorch.jobs.loading import from_bytes
+
+PUBLIC = {name: getattr(ct, name) for name in ct.__all__}
+ESTIMATORS = {
+    n for n, one in PUBLIC.items() if isinstance(one, type) and issubclass(one, Estimator)
+}
+SAVED = sorted(FIXTURES.glob("*/*.model"))
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +32,7 @@ def model():
 def test_a_file_is_safetensors_with_versioned_json(model, tmp_path):
     model.save(tmp_path / "model")
     with safe_open(tmp_path / "model", "numpy") as file:
-        assert json.loads(file.metadata()["climatorch"])["format_version"] == 1
+        assert json.loads(file.metadata()["climatorch"])["format_version"] == 2
 
 
 def test_the_evaluation_is_saved_with_the_model(model):
@@ -62,9 +70,9 @@ def test_a_foreign_file_is_refused(content, tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(model, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr(storage, "FORMAT_VERSION", 2)
+        newer.setattr(storage, "FORMAT_VERSION", 3)
         data = model.to_bytes()
-    with pytest.raises(ct.ModelFileError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(ct.ModelFileError, match=r"format version 3.*Upgrade"):
         from_bytes(data, "It")
 
 
@@ -73,7 +81,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, mon
         raise OSError(28, "No space left on device")
 
     (tmp_path / "model").write_bytes(b"old")
-    monkeypatch.setattr(storage.os, "fsync", disk_full)
+    monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(ct.ModelFileError, match="No space left"):
         model.save(tmp_path / "model")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
@@ -127,7 +135,7 @@ def test_a_network_unlike_its_weights_never_predicts(model, seasonal, width, mes
         from_bytes(wrong.to_bytes(), "It").predict(seasonal[0])
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.model")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_model_still_gives_its_predictions(path):
     expected = pd.read_csv(path.with_suffix(".csv"))
     np.testing.assert_allclose(predicted_numbers(path), expected, rtol=1e-3, atol=1e-4)
@@ -135,4 +143,4 @@ def test_a_released_model_still_gives_its_predictions(path):
 
 def test_every_estimator_has_a_saved_model_in_this_format():
     paths = (FIXTURES / f"format-{storage.FORMAT_VERSION}").glob("*.model")
-    assert {type(ct.load(path)).__name__ for path in paths} == set(ESTIMATORS)
+    assert {type(ct.load(path)).__name__ for path in paths} == ESTIMATORS

@@ -8,8 +8,6 @@ import climatorch as ct
 from climatorch.core.notes import Notes
 from climatorch.features.kernels import Kernels
 from climatorch.io.panel import panel_from_arrays
-from climatorch.jobs.series import ensemble as series_ensemble
-from climatorch.models import ridge_heads
 
 
 def auto(**parameters):
@@ -32,17 +30,6 @@ def test_kernels_pool_a_plain_dilated_convolution():
         np.testing.assert_allclose(pooled[:, group, :, 3] ** 2, won.mean(axis=-1), atol=1e-4)
 
 
-def test_left_out_scores_equal_those_of_a_refit(monkeypatch):
-    monkeypatch.setattr(ridge_heads, "PENALTIES", torch.tensor([0.5]).double())
-    rng, clusters = np.random.default_rng(0), np.array([0, 0, 0, 1, 2, 2, 3, 4])
-    features, targets = rng.normal(size=(8, 20)), rng.normal(size=(8, 2))
-    gram = features @ features.T
-    _, scores = ridge_heads.leave_clusters_out(torch.tensor(gram), torch.tensor(targets), clusters)
-    for held in clusters == np.arange(5)[:, None]:
-        fit = np.linalg.solve(gram[~held][:, ~held] + 0.5 * np.eye((~held).sum()), targets[~held])
-        np.testing.assert_allclose(scores[held], gram[held][:, ~held] @ fit)
-
-
 def test_it_learns_from_few_series_with_channels_gaps_and_unequal_lengths():
     values, labels = make_series(80, 60)
     rng = np.random.default_rng(0)
@@ -59,9 +46,9 @@ def test_very_short_series_are_classified_by_what_they_have(length):
 
 
 def test_many_series_are_fitted_in_chunks(monkeypatch):
-    monkeypatch.setattr(series_ensemble, "MAX_CASES_TO_FIT_EXACTLY", 50)
-    monkeypatch.setattr(series_ensemble, "KERNEL_GROUPS_IN_CHUNKS", 4)
-    monkeypatch.setattr("climatorch.jobs.series.ridge_heads.CASES_PER_CHUNK", 40)
+    monkeypatch.setattr("climatorch.jobs.cases.task.MAX_CASES_TO_FIT_EXACTLY", 50)
+    monkeypatch.setattr("climatorch.jobs.series.recipes.KERNEL_GROUPS", 4)
+    monkeypatch.setattr("climatorch.linear.heads.CASES_PER_CHUNK", 40)
     model = auto().fit(*make_series(150))
     assert model.score(*make_series(seed=1)) > 0.95
 

@@ -39,7 +39,7 @@ def stamps_of(panel):
 )
 def test_regular_times_have_no_gaps_and_come_back_unchanged(times, step, period):
     panel = panel_of(times)
-    assert (panel.axis.describe_step(), panel.axis.feature_period()) == (step, period)
+    assert (str(panel.axis), panel.axis.feature_period()) == (step, period)
     assert list(stamps_of(panel)) == list(times)
 
 

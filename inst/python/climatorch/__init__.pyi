@@ -6,10 +6,10 @@ from .core.errors import ModelFileError as ModelFileError
 from .core.errors import SetupError as SetupError
 from .core.errors import TrainingError as TrainingError
 from .core.progress import show_progress as show_progress
-from .evaluation.comparison import Comparison as Comparison
-from .evaluation.comparison import compare as compare
+from .evaluation.backtest import backtest as backtest
+from .evaluation.compare import Comparison as Comparison
+from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
-from .evaluation.forecasting import backtest as backtest
 from .evaluation.importance import input_importance as input_importance
 from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
@@ -22,12 +22,13 @@ from .io.fields.assemble import as_field as as_field
 from .io.fields.assemble import crop_field as crop_field
 from .io.fields.netcdf import read_field as read_field
 from .io.fields.netcdf import write_field as write_field
-from .jobs.fields.estimators import FieldClassifier as FieldClassifier
-from .jobs.fields.estimators import FieldRegressor as FieldRegressor
+from .jobs.fields.classifier import FieldClassifier as FieldClassifier
+from .jobs.fields.regressor import FieldRegressor as FieldRegressor
 from .jobs.forecast.forecaster import Forecaster as Forecaster
 from .jobs.images.classifier import ImageClassifier as ImageClassifier
 from .jobs.loading import load as load
 from .jobs.series.classifier import SeriesClassifier as SeriesClassifier
+from .jobs.series.regressor import SeriesRegressor as SeriesRegressor
 from .nets import net_cnn as net_cnn
 from .nets import net_gru as net_gru
 from .nets import net_linear as net_linear
@@ -36,6 +37,8 @@ from .nets import net_mlp as net_mlp
 from .nets import net_resnet18 as net_resnet18
 from .nets import net_rnn as net_rnn
 from .nets import net_timm as net_timm
+from .prepare.anomalies import anomalies as anomalies
+from .prepare.calendar_columns import add_calendar as add_calendar
 from .prepare.indices import box_mean as box_mean
 from .prepare.indices import enso_phase as enso_phase
 from .prepare.indices import field_panel as field_panel
@@ -43,14 +46,12 @@ from .prepare.periods import find_periods as find_periods
 from .prepare.reshape import add_lags as add_lags
 from .prepare.reshape import resample_series as resample_series
 from .prepare.reshape import scale_columns as scale_columns
+from .prepare.spatial_blocks import spatial_blocks as spatial_blocks
 from .prepare.wind import add_wind_vector as add_wind_vector
 from .report.plots import plot as plot
 from .report.plots.forecasts import plot_forecast as plot_forecast
 from .report.plots.images import plot_images as plot_images
 from .report.setup_check import check_setup as check_setup
-from .samples.cases.partition import spatial_blocks as spatial_blocks
-from .time.climatology import anomalies as anomalies
-from .time.cycles import add_calendar as add_calendar
 from .training.options import train_options as train_options
 
 __version__: str

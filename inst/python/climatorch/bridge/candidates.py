@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
-from climatorch.evaluation.comparison import Comparison, compare
+from climatorch.evaluation.compare import Comparison, compare
 
 
 def compare_candidates(estimator: Any, data: Any, y: Any, **split: Any) -> Comparison:

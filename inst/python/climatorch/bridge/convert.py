@@ -36,6 +36,8 @@ def from_r(value: Any) -> Any:
             return items[0] if len(items) == 1 else items
         case {".type": "series", "values": values, "ids": ids}:
             return pd.Series(list(values), index=pd.Index(from_r(ids).tolist()), dtype=object)
+        case {".type": "field", "plain": plain}:
+            return importlib.import_module("climatorch.bridge.fields").from_plain(from_r(plain))
         case {".type": "function", "function": function}:
             return MainProcessFunction(function)
         case {".type": "settings", "maker": maker, "values": values}:

@@ -10,8 +10,8 @@ from climatorch.core.notes import reported_notes
 from climatorch.features.extraction import FeatureSettings, compute_features
 from climatorch.features.provenance import ATTRIBUTE
 from climatorch.features.sets import DEFAULT_SETS
-from climatorch.samples.cases.cases import per_case
-from climatorch.samples.cases.series import read_series
+from climatorch.io.series import read_series
+from climatorch.samples.cases.roles import per_case
 
 
 def extract(

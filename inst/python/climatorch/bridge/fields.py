@@ -1,15 +1,22 @@
 """Fields for R, which holds each as an array and plain coordinates."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 import climatorch
-from climatorch.core.checks import as_list
+from climatorch.core.checks import as_list, one_of
+from climatorch.core.errors import DataNote
 from climatorch.io.fields import assemble, select
 from climatorch.io.fields.axes import Field
 from climatorch.time import calendars
+from climatorch.time.parsing import date_parts
+
+MODES = {"classification": "FieldClassifier", "regression": "FieldRegressor"}
+FEW_VALUES = 10
 
 
 def to_plain(field: Field) -> dict[str, Any]:
@@ -37,7 +44,7 @@ def from_plain(plain: dict[str, Any]) -> Field:
     }
     units = coords.pop("units", None)
     if plain["calendar"] != "standard":
-        coords["time"] = calendars.dates_in(calendars.date_parts(coords["time"]), plain["calendar"])
+        coords["time"] = calendars.dates_in(date_parts(coords["time"]), plain["calendar"])
     field = assemble.labelled_array(np.asarray(plain["values"]), as_list(plain["dims"]), coords)
     field = field if units is None else field.assign_coords(units=("variable", units))
     return field.rename(plain["name"]).assign_attrs(plain["attrs"] or {})
@@ -51,24 +58,41 @@ def _plain_values(column: pd.Series) -> pd.Index:
 
 def forward(function: str, **arguments: Any) -> Any:
     """Call a public function that takes or gives fields."""
-    for name in ("field", "reference", "source"):
-        if isinstance(arguments.get(name), dict):
-            arguments[name] = from_plain(arguments[name])
     result = getattr(climatorch, function)(**arguments)
     if function == "box_mean":
         return result.reset_index()
     return to_plain(result) if hasattr(result, "coords") else result
 
 
-def build(field: dict[str, Any]) -> dict[str, Any]:
-    return to_plain(assemble.as_field(from_plain(field)))
+def build(field: Field) -> dict[str, Any]:
+    return to_plain(assemble.as_field(field))
 
 
-def one_map(field: dict[str, Any], **choice: Any) -> dict[str, Any]:
-    chosen, title = assemble.one_map(from_plain(field), **choice)
+def one_map(field: Field, **choice: Any) -> dict[str, Any]:
+    chosen, title = assemble.one_map(field, **choice)
     return {"field": to_plain(chosen), "title": title}
 
 
 def enso_phase(table: pd.DataFrame, **options: Any) -> pd.DataFrame:
     index = table.set_index("date")["index"] if "date" in table else table["index"]
     return climatorch.enso_phase(index, **options).to_frame()
+
+
+def estimator_for(labels: pd.DataFrame, mode: Any = None) -> str:
+    """R has one function for both of the field models."""
+    return MODES[one_of(mode or _mode_of(labels), "mode", MODES)]
+
+
+def _mode_of(labels: pd.DataFrame) -> str:
+    targets = labels.drop(columns=["date", "member"], errors="ignore")
+    if not all(types.is_numeric_dtype(t) and not types.is_bool_dtype(t) for t in targets.dtypes):
+        return "classification"
+    distinct = targets.stack().dropna().unique()
+    if len(distinct) <= FEW_VALUES and (distinct % 1 == 0).all():
+        warnings.warn(
+            f"The target is numeric, so this is a regression. If its {len(distinct)} values are "
+            'classes, give `mode = "classification"`.',
+            DataNote,
+            stacklevel=2,
+        )
+    return "regression"

@@ -3,42 +3,67 @@
 import hashlib
 from typing import Any
 
+import climatorch
 from climatorch.bridge.candidates import compare_candidates
-from climatorch.core import storage
 from climatorch.core.checks import as_list, is_number
+from climatorch.core.files import write_atomically
 from climatorch.evaluation.evaluate import evaluate
 from climatorch.evaluation.importance import input_importance
 from climatorch.evaluation.result import tables_of
 from climatorch.jobs import loading
+from climatorch.jobs.base import Estimator
+from climatorch.jobs.loading import estimator_type
 from climatorch.report.facts import facts_of
 
 MODELS_KEPT_OPEN = 4
 _open_models: dict[bytes, Any] = {}
 
 
-def describe(model: Any) -> dict[str, Any]:
+def describe(model: Estimator) -> dict[str, Any]:
     """All that R needs to print and plot a fit without Python."""
+    roles = model.roles()
     return {
         "estimator": type(model).__name__,
+        "kinds": model.kinds,
         "model": model.to_bytes(),
         "tables": tables_of(model) | {"facts": facts_of(model)},
-        "columns": model.input_columns(),
-        "key": as_list(getattr(model, "key", None)),
-        "index": getattr(model, "index", None),
-        "label": getattr(model, "label_name_", None),
+        "columns": roles["columns"],
+        "key": as_list(roles.get("key")),
+        "index": roles.get("index"),
+        "label": roles.get("label"),
     }
 
 
-def fit_and_describe(
-    estimator: Any, data: Any, y: Any, test: Any, **options: Any
+def fit(
+    estimator: str,
+    data: Any,
+    label: Any = None,
+    test: Any = None,
+    group: Any = None,
+    folds: Any = None,
+    **parameters: Any,
 ) -> dict[str, Any]:
-    """`test = 0` trains on everything."""
-    if isinstance(estimator.model, dict):
-        comparison = compare_candidates(estimator, data, y, test=test, **options)
+    """`test = 0` trains on everything, and gives no score."""
+    model, groups = (
+        estimator_type(estimator)(**parameters),
+        {} if group is None else {"groups": group},
+    )
+    if isinstance(model.model, dict):
+        comparison = compare_candidates(model, data, label, test=test, **groups)
         return describe(comparison.best) | {"comparison": comparison.table}
     if is_number(test) and test == 0:
-        return describe(estimator.fit(data, y, **options))
-    return describe(evaluate(estimator, data, y, test=test, **options).model)
+        if folds is None:
+            return describe(model.fit(data, label, **groups))
+        test = None
+    return describe(evaluate(model, data, label, test=test, folds=folds, **groups).model)
+
+
+def predict(fit: dict[str, Any], data: Any, **options: Any) -> Any:
+    return opened(fit).predict_table(data, **options)
+
+
+def backtest(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:
+    return describe(climatorch.backtest(opened(fit), data, **options).model)
 
 
 def opened(fit: dict[str, Any]) -> Any:
@@ -63,4 +88,4 @@ def read(path: str, **code: Any) -> dict[str, Any]:
 
 
 def write(model: bytearray, path: str) -> None:
-    storage.write_atomically(path, bytes(model))
+    write_atomically(path, bytes(model))

@@ -1,4 +1,4 @@
-"""The forecaster for R."""
+"""What only a forecaster does for R."""
 
 import copy
 from collections.abc import Callable
@@ -8,14 +8,8 @@ import pandas as pd
 
 from climatorch.bridge import fits
 from climatorch.core.checks import as_list, flag
-from climatorch.evaluation import forecasting
-from climatorch.jobs.forecast.forecaster import Forecaster
 from climatorch.samples.windows.view import forecast_view
 from climatorch.targets.quantiles import LEVELS
-
-
-def fit(data: Any, test: Any, **parameters: Any) -> dict[str, Any]:
-    return fits.fit_and_describe(Forecaster(**parameters), data, None, test)
 
 
 def predict(fit: dict[str, Any], data: Any, **options: Any) -> pd.DataFrame:
@@ -46,10 +40,6 @@ def _with_distribution(
 def continue_training(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:
     # The open model also stands for the fit that the user keeps.
     return fits.describe(copy.copy(fits.opened(fit)).continue_training(data, **options))
-
-
-def backtest(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:
-    return fits.describe(forecasting.backtest(fits.opened(fit), data, **options).model)
 
 
 view = forecast_view

@@ -1,18 +1,11 @@
-"""The image classifier for R."""
+"""Grids of images for R."""
 
 from typing import Any
 
 import numpy as np
 
 from climatorch.bridge import fits
-from climatorch.jobs.images.classifier import ImageClassifier
-from climatorch.report.image_grid import image_grid
-
-
-def fit(
-    data: Any, test: Any, label: Any = None, group: Any = None, **parameters: Any
-) -> dict[str, Any]:
-    return fits.fit_and_describe(ImageClassifier(**parameters), data, label, test, groups=group)
+from climatorch.jobs.images.grid import image_grid
 
 
 def grid(

@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import cloudpickle
+
 from climatorch.core.checks import import_extra, shown
 from climatorch.core.errors import ClimatorchWarning, InputError, SetupError
 from climatorch.core.version import __version__
@@ -101,7 +103,7 @@ def _entry_point() -> Callable[..., bytes]:
 
 def _pack(value: Any) -> bytes:
     try:
-        return import_extra("cloudpickle", "dask").dumps(value)
+        return cloudpickle.dumps(value)
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"The job cannot be sent to the workers: {error}. A function written in R, or one "

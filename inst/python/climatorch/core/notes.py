@@ -46,9 +46,12 @@ class Notes:
 
 
 @contextmanager
-def reported_notes() -> Iterator[Notes]:
-    """Collect the notes of one public call, and report them together when it succeeds."""
+def reported_notes(depth: int = 0) -> Iterator[Notes]:
+    """Collect the notes of one public call, and report them together when it succeeds.
+
+    `depth` counts the calls between the public one and this, so that notes name the user's line.
+    """
     notes = Notes()
     yield notes
     if lines := notes.lines():
-        warnings.warn("\n".join(lines), DataNote, stacklevel=4)
+        warnings.warn("\n".join(lines), DataNote, stacklevel=4 + depth)

@@ -1,43 +1,28 @@
 """Plain data to bytes and back: arrays in safetensors, all else as JSON in its header."""
 
 import dataclasses
+import datetime
 import hashlib
 import json
 import os
-import uuid
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
 
 from climatorch.core.columns import columns_to_frame, frame_to_columns, plain_scalar
-from climatorch.core.errors import ClimatorchError, ModelFileError
+from climatorch.core.errors import ModelFileError
+from climatorch.core.parts import TAGS, Part, UserCode
 from climatorch.core.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DOCUMENT_KEY = "climatorch"
 HEADER_LENGTH_BYTES = 8
-
-Record = TypeVar("Record", bound=type)
-_RECORD_TYPES: dict[str, type] = {}
-
-
-def storable(record_type: Record) -> Record:
-    """Allow a dataclass in model files. Its name and field names become part of the format."""
-    _RECORD_TYPES[record_type.__name__] = record_type
-    return record_type
-
-
-@dataclasses.dataclass(frozen=True)
-class UserCode:
-    """A user's module or function. A file holds only its name; `load` is given it again."""
-
-    argument: str
-    name: str
-    target: Callable[..., Any]
+# Settings and class names of these types are read back as text.
+SAVED_AS_TEXT = (os.PathLike, datetime.date, datetime.timedelta, pd.Period, pd.Interval, Decimal)
 
 
 def to_bytes(state: Any) -> bytes:
@@ -51,8 +36,8 @@ def to_bytes(state: Any) -> bytes:
     return safetensors.numpy.save(arrays, metadata={DOCUMENT_KEY: json.dumps(document)})
 
 
-def from_bytes(data: bytes, source: str, supply: Callable[[str, str], Any]) -> Any:
-    """Rebuild a state. `supply(argument, name)` returns the user's code of that name."""
+def from_bytes(data: bytes, source: str) -> tuple[int, Any]:
+    """The file's format version, and its state with a `Part` in place of each storable class."""
     document, arrays = _open(data, source)
     version = document.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -64,35 +49,9 @@ def from_bytes(data: bytes, source: str, supply: Callable[[str, str], Any]) -> A
     if document.pop("checksum", None) != _checksum(document, arrays):
         raise ModelFileError(f"{source} is damaged: its content does not match its checksum.")
     try:
-        return _decode(document["state"], arrays, supply)
-    except ClimatorchError:
-        raise
+        return document["format_version"], _decode(document["state"], arrays)
     except (KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"{source} holds a part that cannot be read: {error!r}.") from error
-
-
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Write beside the target, then rename, so that a failure leaves the old file whole."""
-    target = Path(path).expanduser().resolve()
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.partial")
-    try:
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise ModelFileError(f"Cannot write '{path}': {error.strerror}.") from error
-
-
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    try:
-        return Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise ModelFileError(f"Cannot read '{path}': {error.strerror}.") from error
 
 
 def _open(data: bytes, source: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -126,39 +85,40 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"table": _encode(frame_to_columns(value), arrays)}
     if isinstance(value, UserCode):
         return {"code": value.name, "argument": value.argument}
-    if type(value) in _RECORD_TYPES.values():
+    if type(value) in TAGS:
         fields = {
             f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)
         }
-        return {"record": type(value).__name__, "fields": fields}
+        return {"record": TAGS[type(value)], "fields": fields}
     if isinstance(value, Mapping):
         return {"mapping": [_encode(list(pair), arrays) for pair in value.items()]}
     if isinstance(value, tuple | range):
         return {"tuple": _encode(list(value), arrays)}
-    if isinstance(value, list | pd.Index):
+    if isinstance(value, list | set | pd.Index | pd.Series):
         return [_encode(item, arrays) for item in value]
-    return None if value is None else plain_scalar(value)
+    if isinstance(value, (str, int, float, np.generic, *SAVED_AS_TEXT)):
+        return plain_scalar(value)
+    if value is not None:
+        raise ModelFileError(f"A model file cannot hold a {type(value).__name__}: {value!r}.")
+    return None
 
 
-def _decode(node: Any, arrays: Mapping[str, np.ndarray], supply: Callable[[str, str], Any]) -> Any:
-    def decode(child: Any) -> Any:
-        return _decode(child, arrays, supply)
-
+def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     match node:
         case list():
-            return [decode(item) for item in node]
+            return [_decode(item, arrays) for item in node]
         case {"array": name}:
             return arrays[name]
         case {"labels": labels, "dtype": dtype}:
             return np.array(labels, dtype=dtype)
         case {"table": columns}:
-            return columns_to_frame(decode(columns))
+            return columns_to_frame(_decode(columns, arrays))
         case {"code": name, "argument": argument}:
-            return UserCode(argument, name, supply(argument, name))
-        case {"record": name, "fields": fields}:
-            return _RECORD_TYPES[name](**{key: decode(item) for key, item in fields.items()})
+            return UserCode(argument, name)
+        case {"record": tag, "fields": fields}:
+            return Part(tag, {name: _decode(item, arrays) for name, item in fields.items()})
         case {"mapping": pairs}:
-            return dict(decode(pairs))
+            return dict(_decode(pairs, arrays))
         case {"tuple": items}:
-            return tuple(decode(items))
+            return tuple(_decode(items, arrays))
     return node

@@ -1,1 +1,1 @@
-"""Splitting, scoring and baselines."""
+"""Held-out scores, comparisons, backtests and importance, for any job."""

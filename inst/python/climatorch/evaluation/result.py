@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 
 from climatorch.core.errors import InputError
+from climatorch.jobs.base import Estimator
+from climatorch.scores.sheet import HeldOut
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,18 +19,26 @@ class Evaluation:
 
     Attributes
     ----------
-    model : estimator or None
-        Fitted on the training part; None after cross-validation.
+    model : estimator
+        Fitted on the training part or, after cross-validation, on all of the data.
     tables : dict of str to DataFrame
     """
 
     model: Any
     tables: dict[str, pd.DataFrame]
 
-    def __post_init__(self) -> None:
-        if self.model is not None:
-            self.model.notes_ = self.tables["notes"]
-            self.model.evaluation_ = self.tables
+    @classmethod
+    def of(
+        cls, model: Estimator, folds: list[HeldOut], samples: Any, notes: pd.DataFrame
+    ) -> "Evaluation":
+        """Pool the folds. The model keeps the tables, so that they are saved with it."""
+        held = HeldOut.pooled(folds)
+        tables = model.result_tables(held, samples) | {"notes": notes}
+        sizes = {"n_test": held.ranking.keys["sample"].nunique()}
+        sizes |= {"n_folds": len(folds)} if len(folds) > 1 else {}
+        tables["summary"] = tables["summary"].assign(**sizes, **model.describe())
+        model.notes_, model.evaluation_ = notes, tables
+        return cls(model, tables)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name in vars(self).get("tables", {}):
@@ -46,7 +56,7 @@ class Evaluation:
 def tables_of(result: Any) -> dict[str, pd.DataFrame]:
     """All the tables of a result or of a fitted estimator."""
     if isinstance(result, Evaluation):
-        return result.tables if result.model is None else tables_of(result.model)
+        return tables_of(result.model)
     if hasattr(result, "tables"):
         return result.tables
     if not hasattr(result, "notes_"):

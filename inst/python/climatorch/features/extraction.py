@@ -12,21 +12,22 @@ from climatorch.core.checks import as_list, flag, one_of, quoted, whole_number
 from climatorch.core.cluster import on_cluster
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.features import runner
 from climatorch.features.provenance import Provenance
 from climatorch.features.sets import DEFAULT_SETS, LIBRARY_SETS, THEFT_ONLY_SETS
 from climatorch.features.theft import TheftSet
 from climatorch.features.user import UserSet
 from climatorch.io.panel import Panel
-from climatorch.samples.cases.series import fill_gaps, read_series
+from climatorch.io.series import read_series
+from climatorch.samples.cases.series import fill_gaps
 from climatorch.time.axis import KATS_PERIOD, TimeAxis
 
 ENGINES = ("python", "theft")
 Functions = Mapping[str, Callable[[np.ndarray], float]]
 
 
-@storable
+@storable("feature_settings")
 @dataclass(frozen=True)
 class FeatureSettings:
     """Everything that decides the columns and their values, except the user's own functions."""

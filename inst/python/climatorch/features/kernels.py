@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numba
 import numpy as np
 
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.io.panel import Panel
 
 TAPS = 9
@@ -20,11 +20,9 @@ PATTERNS = np.array(
 KERNELS_IN_GROUP = 14
 N_THRESHOLDS = 3
 MAX_MIXED_CHANNELS = 8
-# Dry spells give exact ties, which rounding would settle differently on each machine.
-MARGIN = np.float32(1e-4)
 
 
-@storable
+@storable("kernel_bank")
 @dataclass(frozen=True)
 class Kernels:
     """Each group of kernels reads one mix of the channels, or of their changes.
@@ -37,6 +35,8 @@ class Kernels:
     mixes: np.ndarray
     weights: np.ndarray
     thresholds: np.ndarray
+    # Dry spells give exact ties, which rounding would settle differently on each machine.
+    margin: float = 1e-4
 
     @classmethod
     def fit(
@@ -61,7 +61,7 @@ class Kernels:
             )
             for group in range(n_groups)
         ]
-        return replace(layer, thresholds=np.array(thresholds) + MARGIN)
+        return replace(layer, thresholds=np.array(thresholds) + np.float32(layer.margin))
 
     def _draw_thresholds(self, panel: Panel, group: int, rng: np.random.Generator) -> np.ndarray:
         """For each kernel, one of its own responses to a training series."""
@@ -72,7 +72,7 @@ class Kernels:
         return np.sort(responses)[np.arange(KERNELS_IN_GROUP), ranks]
 
     def __call__(self, panel: Panel) -> np.ndarray:
-        parts = (self.shapes, self.mixes, self.weights, self.thresholds)
+        parts = (self.shapes, self.mixes, self.weights, self.thresholds, np.float32(self.margin))
         pooled = _pool(_as_input(panel.values), panel.offsets, self.differenced, *parts)
         return pooled.reshape(len(panel), -1)
 
@@ -142,15 +142,16 @@ def _pool(
     mixes: np.ndarray,
     weights: np.ndarray,
     thresholds: np.ndarray,
+    margin: np.float32,
 ) -> np.ndarray:
     """How often each kernel passes each threshold, how strongly it wins, how often it is last."""
-    pooled = np.empty((len(offsets) - 1, *thresholds.shape[:2], N_THRESHOLDS + 2), np.float32)
+    pooled = np.empty((len(offsets) - 1, *thresholds.shape[:2], 5), np.float32)
     for case in range(len(pooled)):
         series = np.ascontiguousarray(values[:, offsets[case] : offsets[case + 1]])
         for group in range(len(shapes)):
             responses = _respond(series, differenced, shapes[group], mixes[group], weights[group])
             n_kernels, n_steps = responses.shape
-            highest, lowest = np.full(n_steps, MARGIN), np.full(n_steps, -MARGIN)
+            highest, lowest = np.full(n_steps, margin), np.full(n_steps, -margin)
             for kernel in range(n_kernels):
                 for step in range(n_steps):
                     highest[step] = max(highest[step], responses[kernel, step])

@@ -5,22 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.io.panel import Panel
 
-MAX_VALUES = 4096
-MAX_QUANTILES_IN_INTERVAL = 32
-VALUES_PER_QUANTILE = 4
-INTERVAL_LEVELS = 6
 
-
-@storable
+@storable("profile")
 @dataclass(frozen=True)
 class Profile:
     """`kind` is "shape", "spectrum" or "quantiles". Series of any length map to `length` places."""
 
     kind: str
     length: int
+    # These bound the width of the result, and so the time of a fit, for long series.
+    max_values: int = 4096
+    interval_levels: int = 6
+    values_per_quantile: int = 4
+    max_quantiles: int = 32
+    smoothing_steps: int = 5
 
     @classmethod
     def fit(cls, panel: Panel, kind: str) -> "Profile":
@@ -35,7 +36,7 @@ class Profile:
         return np.vstack(blocks)[np.argsort(np.argsort(lengths, kind="stable"))]
 
     def _of_equal(self, series: np.ndarray) -> np.ndarray:
-        most = max(8, MAX_VALUES // series.shape[1])
+        most = max(8, self.max_values // series.shape[1])
         if self.kind == "shape":
             return _averaged(series, min(self.length, most))
         amplitudes, n_frequencies = np.abs(fft.rfft(series, norm="ortho")), self.length // 2 + 1
@@ -44,14 +45,29 @@ class Profile:
         changes = np.diff(series, prepend=series[..., :1])
         curves = [
             (series, self.length),
-            (ndimage.uniform_filter1d(changes, 5), self.length),
+            (ndimage.uniform_filter1d(changes, self.smoothing_steps), self.length),
             (np.diff(changes, prepend=changes[..., :1]), self.length),
             (amplitudes, n_frequencies),
         ]
-        n_levels = max(2, INTERVAL_LEVELS - int(np.log2(series.shape[1])))
+        n_levels = max(2, self.interval_levels - int(np.log2(series.shape[1])))
         return np.concatenate(
-            [_interval_quantiles(_picked(curve, size), n_levels) for curve, size in curves], axis=-1
+            [self._interval_quantiles(_picked(curve, size), n_levels) for curve, size in curves],
+            axis=-1,
         )
+
+    def _interval_quantiles(self, values: np.ndarray, n_levels: int) -> np.ndarray:
+        """Of the whole, its halves, quarters and so on: QUANT (Dempster and others, 2024)."""
+        length, found = values.shape[-1], []
+        for level in range(min(n_levels, length.bit_length())):
+            width = length >> level
+            starts = np.linspace(0, length - width, 2 ** (level + 1) - 1).astype(int)
+            ordered = np.sort(values[..., starts[:, None] + np.arange(width)])
+            count = min(1 + (width - 1) // self.values_per_quantile, self.max_quantiles)
+            shares = np.linspace(0, 1, count) if count > 2 else (np.arange(count) + 0.5) / count
+            quantiles = ordered[..., np.rint(shares * (width - 1)).astype(int)]
+            quantiles[..., 1::2] -= ordered.mean(axis=-1, keepdims=True)
+            found.append(quantiles.reshape(*values.shape[:2], -1))
+        return np.concatenate(found, axis=-1)
 
 
 def _averaged(values: np.ndarray, size: int) -> np.ndarray:
@@ -62,18 +78,3 @@ def _averaged(values: np.ndarray, size: int) -> np.ndarray:
 def _picked(values: np.ndarray, size: int) -> np.ndarray:
     """Unlike interpolation, picking keeps the distribution of the values."""
     return values.take(np.arange(size) * values.shape[-1] // size, axis=-1)
-
-
-def _interval_quantiles(values: np.ndarray, n_levels: int) -> np.ndarray:
-    """Of the whole, its halves, its quarters and so on, after QUANT (Dempster and others, 2024)."""
-    length, found = values.shape[-1], []
-    for level in range(min(n_levels, length.bit_length())):
-        width = length >> level
-        starts = np.linspace(0, length - width, 2 ** (level + 1) - 1).astype(int)
-        ordered = np.sort(values[..., starts[:, None] + np.arange(width)])
-        count = min(1 + (width - 1) // VALUES_PER_QUANTILE, MAX_QUANTILES_IN_INTERVAL)
-        shares = np.linspace(0, 1, count) if count > 2 else (np.arange(count) + 0.5) / count
-        quantiles = ordered[..., np.rint(shares * (width - 1)).astype(int)]
-        quantiles[..., 1::2] -= ordered.mean(axis=-1, keepdims=True)
-        found.append(quantiles.reshape(*values.shape[:2], -1))
-    return np.concatenate(found, axis=-1)

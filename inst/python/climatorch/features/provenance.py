@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from climatorch.core.errors import InputError
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 
 ATTRIBUTE = "climatorch"
 OLD_CATCH22 = "catch22 0.x (as in theft's Rcatch22)"
@@ -24,7 +24,7 @@ def probe_series(length: int = 240) -> np.ndarray:
     return np.round(5 + steps / length + np.sin(steps * np.pi / 6) + 2 * noise, 6)
 
 
-@storable
+@storable("feature_source")
 @dataclass(frozen=True)
 class Source:
     """A library's name and version, and its features of the probe series, where known."""
@@ -41,7 +41,7 @@ class Source:
         return np.allclose(self.probe, other.probe, rtol=1e-6, atol=1e-9, equal_nan=True)
 
 
-@storable
+@storable("provenance")
 @dataclass(frozen=True)
 class Provenance:
     sources: dict[str, Source] = field(default_factory=dict)

@@ -2,22 +2,23 @@
 
 import itertools
 import os
+import tempfile
 import time
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import closing, suppress
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing
 from functools import cache
-from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Protocol
 
-import joblib
+import cloudpickle
+import loky
 import numpy as np
-from joblib.executor import MemmappingExecutor
-from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
 from climatorch.core.checks import whole_number
-from climatorch.core.cluster import is_on_cluster, run_each
+from climatorch.core.cluster import TASKS_PER_WORKER, is_on_cluster, run_each
 from climatorch.core.errors import SetupError
 from climatorch.core.progress import progress_bar
 from climatorch.features.provenance import Source
@@ -28,6 +29,7 @@ POINTS_PER_SERIES = 500
 POINTS_PER_CHUNK = 40_000
 SECONDS_THAT_REPAY_WORKERS = 6.0
 CORES_UNDER_R_CMD_CHECK = 2
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Calculator(Protocol):
@@ -128,34 +130,33 @@ def _worker_count(n_jobs: int | None) -> int:
     if n_jobs not in (None, -1):
         return whole_number(n_jobs, "n_jobs")
     is_checking = os.environ.get("_R_CHECK_LIMIT_CORES_", "false").lower() not in ("", "false")
-    return min(joblib.cpu_count(), CORES_UNDER_R_CMD_CHECK) if is_checking else joblib.cpu_count()
+    return min(loky.cpu_count(), CORES_UNDER_R_CMD_CHECK) if is_checking else loky.cpu_count()
 
 
 def _in_workers(
     job: _Job, chunks: list[Sequence[np.ndarray]], n_workers: int
 ) -> Iterator[np.ndarray]:
-    parallel = joblib.Parallel(n_workers, return_as="generator", batch_size=1, max_nbytes=None)
-    executor = queue = None
-    try:
-        results = parallel(joblib.delayed(job)(chunk) for chunk in chunks)
-        executor = get_reusable_executor(reuse=True)
-        queue = getattr(executor, "_call_queue", None)
-        yield from results
-    except BrokenExecutor as error:
-        raise SetupError(
-            "A worker process stopped while computing features, as happens when memory runs out. "
-            "Try again, or with fewer `n_jobs`."
-        ) from error
-    finally:
-        # joblib keeps its workers and a folder for reuse, and warns about them when R exits.
-        if isinstance(executor, MemmappingExecutor):
-            executor.terminate(kill_workers=True)
-        if queue is not None and os.name == "posix":
-            _drain(queue._reader)
+    """Tasks travel as files. A worker that is killed before it reads a large task from its pipe
+    would leave the thread that feeds it stuck for good."""
+    with tempfile.TemporaryDirectory(prefix="climatorch-") as folder:
+        workers, running = loky.ProcessPoolExecutor(n_workers, env=ONE_THREAD), deque[Future]()
+        try:
+            for number, chunk in enumerate(chunks):
+                (path := Path(folder, str(number))).write_bytes(cloudpickle.dumps((job, chunk)))
+                running.append(workers.submit(_run_file, path))
+                if len(running) > TASKS_PER_WORKER * n_workers:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
+        except BrokenExecutor as error:
+            raise SetupError(
+                "A worker process stopped while computing features, as happens when memory runs "
+                "out. Try again, or with fewer `n_jobs`."
+            ) from error
+        finally:
+            workers.shutdown(kill_workers=True)
 
 
-def _drain(pipe: Connection) -> None:
-    """Killed workers leave joblib's feeder thread stuck on a full pipe, holding its locks."""
-    with suppress(OSError):
-        while pipe.poll(0.2) and os.read(pipe.fileno(), 2**16):
-            pass
+def _run_file(path: Path) -> np.ndarray:
+    job, chunk = cloudpickle.loads(path.read_bytes())
+    path.unlink()
+    return job(chunk)

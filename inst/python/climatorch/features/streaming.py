@@ -14,9 +14,9 @@ import pandas as pd
 from climatorch.core.checks import SHOWN_NAMES, import_extra, quoted, whole_number
 from climatorch.core.cluster import is_on_cluster, on_cluster, run_each
 from climatorch.core.errors import InputError
+from climatorch.core.files import write_atomically
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.core.progress import progress_bar
-from climatorch.core.storage import write_atomically
 from climatorch.features.extraction import (
     FeatureSettings,
     Functions,

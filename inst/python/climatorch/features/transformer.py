@@ -13,7 +13,8 @@ from climatorch.core.notes import Notes, reported_notes
 from climatorch.features.extraction import FeatureSettings, Functions, compute_features
 from climatorch.features.provenance import Provenance
 from climatorch.features.sets import DEFAULT_SETS
-from climatorch.samples.cases.series import SeriesLayout, read_series
+from climatorch.io.series import read_series
+from climatorch.samples.cases.series import SeriesLayout
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):

@@ -40,7 +40,7 @@ _CALCULATOR_MEANINGS = {
     "cwt_coefficients": "Response to a Mexican hat of width w at one of the first points",
     "energy_ratio_by_chunks": "One segment's share of the sum of squares",
     "fft_aggregated": "Moment of the frequency bin, weighted by amplitude",
-    "fft_coefficient": "Part of one Fourier coefficient",
+    "fft_coefficient": "ShuffledInput of one Fourier coefficient",
     "first_location_of_maximum": "Where the largest value first occurs, from 0 to 1",
     "first_location_of_minimum": "Where the smallest value first occurs, from 0 to 1",
     "fourier_entropy": "Entropy of a histogram of the Welch power densities",

@@ -13,6 +13,7 @@ from climatorch.io.panel import Panel
 from climatorch.io.placement import Placement, in_series, place_rows
 from climatorch.io.tables import as_frame, blocks, coded, column, numbers
 from climatorch.time.axis import TimeAxis
+from climatorch.time.splits import Record
 
 
 class LongTable:
@@ -45,6 +46,14 @@ class LongTable:
         notes.add(n_dropped, "row", "dropped for repeating an earlier row", where)
         panel.blank_missing_codes(notes)
         return panel
+
+    def record(self, index: Hashable) -> Record:
+        """Gaps count too, so that absent rows and missing values split alike."""
+        placed = self.placement(index)
+        spans = np.unique(np.column_stack([placed.starts, np.diff(placed.offsets)]), axis=0)
+        step = max(placed.axis.step, 1)
+        ticks = np.concatenate([start + step * np.arange(length) for start, length in spans])
+        return Record(np.unique(ticks), placed.axis)
 
     def per_series(self, values: pd.Series) -> pd.Series:
         """Reduce a column that is constant in each series, gaps apart, to one value for each."""

@@ -55,11 +55,6 @@ class Panel:
         shifts = self.starts - self.offsets[:-1] * self.step
         return np.arange(self.offsets[-1]) * self.step + np.repeat(shifts, self.lengths)
 
-    def key_columns(self, positions: np.ndarray) -> pd.DataFrame:
-        """The key of the series at each position. A lone series without a key has no column."""
-        keys = self.ids[positions].to_frame(index=False)
-        return keys.iloc[:, :0] if self.ids.names == [None] else keys
-
     def take(self, positions: np.ndarray) -> "Panel":
         taken = self.with_series([self[position] for position in positions])
         return replace(taken, ids=self.ids[positions], starts=self.starts[positions])
@@ -86,6 +81,12 @@ class Panel:
         """The ids to mention in a message: none, where a lone series has no name of its own."""
         is_anonymous = len(self) == 1 and isinstance(self.ids, pd.RangeIndex) and not self.ids.name
         return self.ids[:0] if is_anonymous else self.ids[positions]
+
+
+def key_columns(ids: pd.Index, positions: np.ndarray) -> pd.DataFrame:
+    """The key of the series at each position. A lone series without a key has no column."""
+    keys = ids[positions].to_frame(index=False)
+    return keys.iloc[:, :0] if ids.names == [None] else keys
 
 
 def offsets_of(lengths: Any) -> np.ndarray:

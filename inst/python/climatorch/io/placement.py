@@ -10,7 +10,8 @@ from climatorch.core.checks import counted
 from climatorch.core.errors import InputError
 from climatorch.io.panel import offsets_of
 from climatorch.io.tables import blocks, coded
-from climatorch.time.axis import TimeAxis, as_stamps, read_ticks
+from climatorch.time.axis import TimeAxis, read_ticks
+from climatorch.time.parsing import as_stamps
 
 ROWS_TO_FIND_STEP = 500_000
 # A difference between stamps this common is the step; rarer, smaller ones are stray stamps.
@@ -101,7 +102,7 @@ def _refuse_stray(ticks: np.ndarray, where: str, axis: TimeAxis) -> None:
     stray = ticks[phases != pd.Series(phases).mode()[0]].min()
     raise InputError(
         f"The time {axis.show(stray)}{where} does not lie on the usual step of "
-        f"{axis.describe_step()}. Correct it, or round the times to a regular step."
+        f"{axis}. Correct it, or round the times to a regular step."
     )
 
 
@@ -120,5 +121,5 @@ def _require_mostly_present(
         raise InputError(
             f"The times{in_series(ids, worst)} run from {axis.show(starts[worst])} to "
             f"{axis.show(ends[worst])}, which leaves {missing:,} missing steps of "
-            f"{axis.describe_step()}; the limit is {limit:,}. Look for a mistyped time."
+            f"{axis}; the limit is {limit:,}. Look for a mistyped time."
         )

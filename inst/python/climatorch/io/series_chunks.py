@@ -22,8 +22,8 @@ from climatorch.io.fields.netcdf import read_field
 from climatorch.io.fields.stores import is_zarr
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, offsets_of
-from climatorch.time import calendars
 from climatorch.time.axis import TimeAxis
+from climatorch.time.parsing import date_parts
 
 VALUES_PER_CHUNK = 2_000_000
 SERIES_PER_CHUNK = 5000
@@ -112,12 +112,9 @@ class _Tile:
 
 def _divide_field(field: Field, size: int | None) -> Chunks:
     times = select.require_dates(field)
-    clock = calendars.Clock.of(times)
-    ticks = clock.ticks(calendars.date_parts(times))
-    axis = (
-        TimeAxis("month", clock.size) if clock.in_months else TimeAxis("clock", clock.size * 10**6)
-    )
-    steps = ticks - ticks[0]
+    axis = TimeAxis.of(times)
+    steps = axis.steps_at(date_parts(times))
+    steps -= steps[0]
     size = size or _default_size((steps[-1] + 1) * len(assemble.split_channels(field)))
     (down, across), (n_rows, n_columns) = field.dims[-2:], field.shape[-2:]
     # A tile no wider than the stored chunks touches few of them.

@@ -59,9 +59,9 @@ def with_columns(frame: pd.DataFrame, new: Mapping[str, Any]) -> pd.DataFrame:
     return pd.concat([frame, pd.DataFrame(new, index=frame.index)], axis=1)
 
 
-def blocks(n_rows: int) -> Iterator[slice]:
+def blocks(n_rows: int, size: int = ROWS_PER_BLOCK) -> Iterator[slice]:
     """Working on a long column piece by piece keeps the temporary arrays small."""
-    return (slice(start, start + ROWS_PER_BLOCK) for start in range(0, n_rows, ROWS_PER_BLOCK))
+    return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
 def coded(values: pd.Series, sort: bool = False) -> tuple[np.ndarray, pd.Index]:

@@ -1,9 +1,9 @@
-"""What every estimator shares: seeds, devices, notes, and saving."""
+"""What a job is: the interface that evaluation, reports and R use, and all that jobs share."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -12,36 +12,144 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core import storage
-from climatorch.core.checks import whole_number
+from climatorch.core.files import write_atomically
+from climatorch.core.notes import Notes, reported_notes
+from climatorch.core.parts import UserCode
+from climatorch.core.seeds import resolve_seed
 from climatorch.core.version import library_versions
 from climatorch.nets.custom import Custom
+from climatorch.scores.sheet import HeldOut
+from climatorch.scores.shuffles import Shuffles
+from climatorch.time.splits import ALWAYS, Period
 from climatorch.training.devices import prediction_device, resolve_device
 from climatorch.training.options import TrainOptions, as_options
 
-SEED_LIMIT = 2**31
+HISTORY_TYPES = {
+    "net": int,
+    "epoch": int,
+    "train_loss": float,
+    "validation_loss": float,
+    "kept": bool,
+}
 
 
-def resolve_seed(random_state: Any) -> int:
-    """None draws fresh entropy, and leaves numpy's global generator alone."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(SEED_LIMIT))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(SEED_LIMIT))
-    return whole_number(random_state, "random_state", low=0)
+class Splitter(Protocol):
+    """Each split names the samples to train on and those to test. Only its own job looks inside."""
+
+    def everything(self) -> Any: ...
+    def holdout(self, test: Any, seed: int, notes: Notes) -> Any: ...
+    def folds(self, folds: Any, test: Any, seed: int, notes: Notes) -> Sequence[Any]: ...
+
+    def folds_before(self, test: Any, folds: Any, seed: int, notes: Notes) -> Sequence[Any]:
+        """Folds within the training side of the split `test`."""
+
+    def rolling(self, start: Any, folds: Any, unseen: int) -> Sequence[Period]:
+        """Periods from `start`, or by default from the tick `unseen`."""
+
+
+class Samples(Protocol):
+    """All of the user's data for one job. Nothing in it is learned from values."""
+
+    @property
+    def splitter(self) -> Splitter: ...
+
+
+@dataclass(frozen=True)
+class FitContext:
+    """What any fit works with, beside its samples. `options` are the user's, without defaults."""
+
+    options: TrainOptions
+    rng: np.random.Generator
+    device: torch.device
+    notes: Notes
 
 
 class Estimator(BaseEstimator):
     """All that is learned sits in attributes that end in `_`, and all of it is plain data."""
 
+    # R's classes for a fit, most specific first, and what its samples are called.
+    kinds: ClassVar[tuple[str, ...]]
+    sample_name: ClassVar[str] = "case"
+
     model: Any
     training: TrainOptions | None
     random_state: Any
+    predictor_: Any
+    n_train_: int
     notes_: pd.DataFrame
     evaluation_: dict[str, pd.DataFrame]
 
+    # The interface of a job.
+
+    def read(self, X: Any, y: Any, notes: Notes, groups: Any = None, folds: Any = None) -> Any:
+        """The `Samples`, which are read once for any number of fits."""
+        raise NotImplementedError
+
+    @classmethod
+    def read_together(cls, models: dict[str, Any], *given: Any) -> dict[str, Any]:
+        """For a comparison: each model's samples, such that a split of one serves them all."""
+        return {name: model.read(*given) for name, model in models.items()}
+
+    def fit_on(self, samples: Any, split: Any, notes: Notes) -> Self:
+        """Fit on the training side of `split`."""
+        device = self._training_device()
+        for name in self._learned():
+            delattr(self, name)
+        self.seed_, self.device_ = resolve_seed(self.random_state), str(device)
+        self.versions_, self.evaluation_ = library_versions(), {}
+        options, rng = as_options(self.training), np.random.default_rng(self.seed_)
+        self._fit(samples, split, FitContext(options, rng, device, notes))
+        self.notes_ = notes.table()
+        return self
+
+    def held_out(self, samples: Any, splits: Sequence[Any], notes: Notes) -> list[HeldOut]:
+        """Test on each split, beside baselines that learn from the first's training side."""
+        raise NotImplementedError
+
+    def result_tables(self, held: HeldOut, samples: Any) -> dict[str, pd.DataFrame]:
+        """At least `summary`, `scores` and `predictions`."""
+        raise NotImplementedError
+
+    def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
+        """The samples of `X` that the fit never saw, with the inputs that importance shuffles."""
+        raise NotImplementedError
+
+    def first_unseen(self, samples: Any) -> int:
+        """For a record: the tick after the last one that the fit saw."""
+        return ALWAYS
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """The predictions with their keys."""
+        raise NotImplementedError
+
+    def roles(self) -> dict[str, Any]:
+        """The `columns` that prediction reads, and the names of any `key`, `index` and `label`."""
+        raise NotImplementedError
+
+    def facts(self) -> dict[str, Any]:
+        """The job and its data, for a report."""
+        raise NotImplementedError
+
+    def describe(self) -> dict[str, Any]:
+        """The facts of the fit that its summary shows."""
+        nets = self.predictor_.nets
+        return {
+            "model": "auto" if self.model == "auto" else repr(nets[0].net),
+            "n_weights": self.predictor_.n_weights,
+            "epochs": max((len(net.history) for net in nets), default=0),
+            "device": self.device_ if nets else "cpu",
+            "seed": self.seed_,
+            "n_train": self.n_train_,
+        }
+
+    def _fit(self, samples: Any, split: Any, context: FitContext) -> None:
+        raise NotImplementedError
+
+    # What every job inherits.
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `climatorch.load` and R's `read_fit()` open."""
-        storage.write_atomically(path, self.to_bytes())
+        write_atomically(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
         """The content of the model file."""
@@ -51,8 +159,7 @@ class Estimator(BaseEstimator):
             parameters["model"] = Custom.of(self.model).code
         if isinstance(functions := parameters.get("features"), Mapping):
             parameters["features"] = {
-                name: storage.UserCode("features", name, function)
-                for name, function in functions.items()
+                name: UserCode("features", name, function) for name, function in functions.items()
             }
         if self.training is not None:
             # A file that is passed on must not name, or later write to, a folder of its author's.
@@ -64,39 +171,18 @@ class Estimator(BaseEstimator):
 
     @property
     def history_(self) -> pd.DataFrame:
-        """The loss in each epoch, for each network of the model."""
-        histories = [net.history for net in self._trained_nets()]
-        table = pd.concat(histories, keys=range(1, len(histories) + 1), names=["net"])
-        return table.reset_index("net").reset_index(drop=True)
+        """The loss in each epoch, for each network. A model that is solved exactly has no rows."""
+        tables = [one.history.assign(net=n) for n, one in enumerate(self.predictor_.nets, 1)]
+        table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        return table.reindex(columns=list(HISTORY_TYPES)).astype(HISTORY_TYPES)
 
-    def describe(self) -> dict[str, Any]:
-        """The facts of the fit that head its summary."""
-        nets = self._trained_nets()
-        return {
-            "model": "auto" if self.model == "auto" else repr(nets[0].net),
-            "n_weights": self._n_weights(),
-            "epochs": max(len(net.history) for net in nets),
-            "device": self.device_,
-            "seed": self.seed_,
-        }
-
-    def _n_weights(self) -> int:
-        return sum(one.size for net in self._trained_nets() for one in net.weights.values())
-
-    def _trained_nets(self) -> list[Any]:
-        raise NotImplementedError
+    def _fit_all(self, X: Any, y: Any, groups: Any = None) -> Self:
+        with reported_notes(depth=1) as notes:
+            samples = self.read(X, y, notes, groups)
+            return self.fit_on(samples, samples.splitter.everything(), notes)
 
     def _learned(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
-
-    def _start_fit(self) -> tuple[np.random.Generator, torch.device]:
-        """Forget any earlier fit, and fix the seed and the device."""
-        device = self._training_device()
-        for name in self._learned():
-            delattr(self, name)
-        self.seed_, self.device_ = resolve_seed(self.random_state), str(device)
-        self.versions_, self.evaluation_ = library_versions(), {}
-        return np.random.default_rng(self.seed_), device
 
     def _training_device(self) -> torch.device:
         return resolve_device(as_options(self.training).device or "auto")

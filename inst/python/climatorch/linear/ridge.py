@@ -1,93 +1,145 @@
-"""Ridge regression whose penalty is chosen on held-out blocks of time."""
+"""Ridge regression. One eigendecomposition serves every penalty, and held-out rows choose one."""
 
-from dataclasses import dataclass
+import copy
+import itertools
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
-from climatorch.core.storage import storable
+from climatorch.linear.affine import Affine
 
-N_BLOCKS = 5
-# For each unit of row weight, on inputs whose leading columns have a variance near one.
-PENALTIES = (1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.06, 0.1, 0.2, 0.5, 2.0, 20.0, 1000.0)
+# For each row, on inputs whose leading directions have a variance near one.
+PENALTIES = 10.0 ** np.arange(-5, 3.1, 0.5)
 
 
-@storable
+def penalties_between(lowest: float, highest: float) -> np.ndarray:
+    return PENALTIES[np.isclose(PENALTIES, PENALTIES.clip(lowest, highest))]
+
+
+class RidgePath:
+    """Solves (gram + penalty * identity) @ x = values, for any penalty."""
+
+    def __init__(self, gram: np.ndarray) -> None:
+        sizes, self.axes = np.linalg.eigh(gram.astype(float, copy=False))
+        self.sizes = sizes.clip(min=0)
+
+    def solutions(self, values: np.ndarray, penalties: Iterable[float]) -> Iterator[np.ndarray]:
+        projected = self.axes.T @ values
+        return (self.axes @ (projected / (self.sizes[:, None] + penalty)) for penalty in penalties)
+
+
 @dataclass(frozen=True)
-class Affine:
-    weights: np.ndarray
-    bias: np.ndarray
+class Moments:
+    """The weighted sums that a regression needs of its rows. They add up over chunks of rows."""
 
-    def __post_init__(self) -> None:
-        # A model file holds rows in order, and another order would round differently.
-        object.__setattr__(self, "weights", np.ascontiguousarray(self.weights))
+    weight: float
+    inputs: np.ndarray
+    targets: np.ndarray
+    gram: np.ndarray
+    cross: np.ndarray
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ self.weights + self.bias
-
-    def then(self, other: "Affine") -> "Affine":
-        return Affine(self.weights @ other.weights, other(self.bias))
-
-
-def time_folds(ticks: np.ndarray, gap: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each block, its rows, and all the rows within `gap` steps, which training must skip."""
-    distinct = np.unique(ticks)
-    gap = min(gap, len(distinct) // (2 * N_BLOCKS))
-    return [
-        (
-            (ticks >= block[0]) & (ticks <= block[-1]),
-            (ticks >= block[0] - gap) & (ticks <= block[-1] + gap),
+    @classmethod
+    def of(
+        cls, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
+    ) -> "Moments":
+        weighted = inputs if weights is None else inputs * weights[:, None]
+        weights = np.ones(len(inputs)) if weights is None else weights
+        products = (
+            weighted.T @ part.astype(inputs.dtype, copy=False) for part in (inputs, targets)
         )
-        for block in np.array_split(distinct, min(N_BLOCKS, len(distinct)))
-    ]
+        sums = weighted.sum(axis=0, dtype=float), weights @ targets
+        return cls(weights.sum(), *sums, *(product.astype(float) for product in products))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    def __sub__(self, other: "Moments") -> "Moments":
+        return Moments(*map(operator.sub, vars(self).values(), vars(other).values()))
 
 
-class BlockedRidge:
-    """One design matrix, whose products are formed once for any number of targets."""
+class Ridge:
+    """The regressions on one set of rows. The intercept, where there is one, has no penalty."""
 
-    def __init__(
-        self, inputs: np.ndarray, ticks: np.ndarray, weights: np.ndarray, gap: int
-    ) -> None:
-        self.inputs = np.column_stack([inputs, np.ones(len(inputs))])
-        self.weights = weights / weights.sum()
-        self.weighted = self.inputs * self.weights[:, None]
-        self.folds = time_folds(ticks, gap)
-        self.gram = self.weighted.T @ self.inputs
+    def __init__(self, moments: Moments, intercept: bool = True) -> None:
+        self.moments = moments
+        self._share = intercept / moments.weight if moments.weight > 1e-9 else 0
+        self._path = RidgePath(moments.gram - self._share * np.outer(*[moments.inputs] * 2))
 
-    def fit(self, targets: list[np.ndarray]) -> list[tuple[Affine, np.ndarray]]:
-        """For each (rows, k) target, the best model and its out-of-block predictions."""
-        joined = np.hstack(targets)
-        sums, held_out = self.weighted.T @ joined, np.empty((len(PENALTIES), *joined.shape))
-        for block, skipped in self.folds:
-            gram = self.gram - self.weighted[skipped].T @ self.inputs[skipped]
-            rest = sums - self.weighted[skipped].T @ joined[skipped]
-            for at, penalty in enumerate(PENALTIES):
-                held_out[at, block] = self.inputs[block] @ _solve(gram, rest, penalty)
-        errors = self.weights @ (held_out - joined) ** 2
-        results = []
-        for columns in np.split(
-            np.arange(joined.shape[1]), np.cumsum([t.shape[1] for t in targets])[:-1]
-        ):
-            best = errors[:, columns].sum(axis=1).argmin()
-            solution = _solve(self.gram, sums[:, columns], PENALTIES[best])
-            results.append((Affine(solution[:-1], solution[-1]), held_out[best][:, columns]))
-        return results
+    def with_targets(self, inputs: np.ndarray, targets: np.ndarray) -> "Ridge":
+        """For other targets on the same, unweighted rows, without a new decomposition."""
+        other = copy.copy(self)
+        other.moments = replace(
+            self.moments, targets=targets.sum(axis=0, dtype=float), cross=inputs.T @ targets
+        )
+        return other
 
+    def fits(self, penalties: Iterable[float]) -> Iterator[Affine]:
+        """`penalties` are in units of row weight."""
+        sums = self.moments
+        cross = sums.cross - self._share * np.outer(sums.inputs, sums.targets)
+        for weights in self._path.solutions(cross, penalties):
+            yield Affine(weights, self._share * (sums.targets - sums.inputs @ weights))
 
-def ridge(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float) -> Affine:
-    """With a given penalty, in units of row weight. Without any rows, the map is zero."""
-    if not len(inputs):
-        return Affine(np.zeros((inputs.shape[1], targets.shape[1])), np.zeros(targets.shape[1]))
-    inputs = np.column_stack([inputs, np.ones(len(inputs))])
-    weighted = inputs.T * weights
-    solution = _solve(weighted @ inputs, weighted @ targets, penalty)
-    return Affine(solution[:-1], solution[-1])
+    def fit(self, penalty: float) -> Affine:
+        return next(self.fits([penalty]))
+
+    def validated(
+        self, inputs: np.ndarray, targets: np.ndarray, penalties: Any = None, power: int = 2
+    ) -> tuple[Affine, float]:
+        """The fit, in the inputs' precision, that does best on other rows; and its penalty."""
+        penalties = PENALTIES * self.moments.weight if penalties is None else penalties
+        fits = (fit.astype(inputs.dtype) for fit in self.fits(penalties))
+        return min(
+            zip(fits, penalties, strict=True),
+            key=lambda pair: np.nanmean(np.abs(pair[0](inputs) - targets) ** power),
+        )
 
 
-def _solve(gram: np.ndarray, sums: np.ndarray, penalty: float) -> np.ndarray:
-    penalised = gram.copy()
-    # The last input is the intercept, which is free.
-    penalised[np.diag_indices(len(gram) - 1)] += penalty
-    return linalg.cho_solve(
-        linalg.cho_factor(penalised.T, overwrite_a=True, check_finite=False), sums
-    )
+def ridge_by_folds(
+    inputs: np.ndarray,
+    targets: list[np.ndarray],
+    folds: list[tuple[np.ndarray, np.ndarray]],
+    weights: np.ndarray | None = None,
+) -> list[tuple[Affine, np.ndarray]]:
+    """For each (rows, k) target, the best fit, and each row's prediction while it was held out.
+
+    A fold marks the rows that it holds out, and all those that its training must skip.
+    """
+    joined, weights = np.hstack(targets), np.ones(len(inputs)) if weights is None else weights
+    whole = Moments.of(inputs, joined, weights)
+    penalties, held_out = PENALTIES * whole.weight, np.empty((len(PENALTIES), *joined.shape))
+    for held, skipped in folds:
+        rest = Ridge(whole - Moments.of(inputs[skipped], joined[skipped], weights[skipped]))
+        rows = inputs[held]
+        held_out[:, held] = [fit(rows) for fit in rest.fits(penalties)]
+    errors, ridge, results = weights @ (held_out - joined) ** 2, Ridge(whole), []
+    for edges in itertools.pairwise(np.cumsum([0, *(one.shape[1] for one in targets)])):
+        columns = slice(*edges)
+        fit = ridge.fit(penalties[best := errors[:, columns].sum(axis=1).argmin()])
+        results.append(
+            (Affine(fit.weights[:, columns], fit.bias[columns]), held_out[best, :, columns])
+        )
+    return results
+
+
+def ridge_by_clusters(
+    kernel: np.ndarray, targets: np.ndarray, clusters: np.ndarray, penalties: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Kernel ridge: each case's coefficients, and its prediction with its whole cluster left out.
+
+    The left-out errors follow from blocks of the inverse, so nothing is fitted twice.
+    """
+    path = RidgePath(kernel)
+    coefficients = np.array(list(path.solutions(targets, penalties)))
+    inverses = 1 / (path.sizes + penalties[:, None])
+    errors = coefficients / (inverses @ np.square(path.axes).T)[..., None]
+    for cluster in np.flatnonzero(np.bincount(clusters) > 1):
+        axes = path.axes[rows := np.flatnonzero(clusters == cluster)]
+        errors[:, rows] = np.linalg.solve(
+            (axes * inverses[:, None]) @ axes.T, coefficients[:, rows]
+        )
+    best = np.square(errors).sum(axis=(1, 2)).argmin()
+    return coefficients[best], targets - errors[best]

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from climatorch.core.checks import as_list, flag, import_extra, is_number, quoted, whole_number
 from climatorch.core.errors import InputError
+from climatorch.core.parts import storable
 from climatorch.core.settings import Check
-from climatorch.core.storage import storable
 from climatorch.io.images.bands import band_names
 from climatorch.nets.base import Net, Shape
 from climatorch.nets.weights import State, file_weights, published_weights
@@ -29,7 +29,7 @@ def _flag_or_count(value: Any, name: str) -> bool | int:
     return whole_number(value, name, low=0) if is_number(value) else flag(value, name)
 
 
-@storable
+@storable("net.timm")
 @dataclass(frozen=True, repr=False)
 class Timm(Net):
     """An image network from timm, under a new linear head.
@@ -84,7 +84,7 @@ class Timm(Net):
 
     def completed(self, shape: Shape) -> Self:
         if self.pretrained is not False:
-            # Only `Started` holds the weights: never let another job train from scratch instead.
+            # Only the image job fetches the weights. Another would silently train from scratch.
             raise InputError("Pretrained networks are for the image classifier only.")
         return super().completed(shape)
 
@@ -144,7 +144,7 @@ class Timm(Net):
             raise InputError(f"timm has no weights '{name}': {error}") from error
 
 
-@storable
+@storable("net.resnet18")
 @dataclass(frozen=True, repr=False)
 class ResNet18(Timm):
     """ResNet-18, by default with ImageNet weights. It has the settings of `net_timm`."""
@@ -153,7 +153,7 @@ class ResNet18(Timm):
 
 
 @dataclass(frozen=True, repr=False)
-class Started(Net):
+class WithStartingWeights(Net):
     """A network with its first weights. It lasts for one fit, and `net` is saved in its place."""
 
     net: Timm

@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from climatorch.core.checks import flag, one_of, whole_number, whole_numbers
 from climatorch.core.errors import InputError
+from climatorch.core.parts import storable
 from climatorch.core.settings import Check
-from climatorch.core.storage import storable
 from climatorch.nets.base import Dense, Net, Shape, dropout_rate, step_mask
 
 
-@storable
+@storable("net.cnn")
 @dataclass(frozen=True, repr=False)
 class CNN(Net):
     """Convolutions with ReLU, then pooling, then optional dense layers.

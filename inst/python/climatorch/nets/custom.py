@@ -8,11 +8,11 @@ from typing import Any
 from torch import Tensor, nn
 
 from climatorch.core.errors import InputError
-from climatorch.core.storage import UserCode, storable
+from climatorch.core.parts import UserCode, storable
 from climatorch.nets.base import Net, Shape
 
 
-@storable
+@storable("net.custom")
 @dataclass(frozen=True, repr=False)
 class Custom(Net):
     """A module, which is copied, or a function of `(n_inputs, n_outputs)` that makes one."""

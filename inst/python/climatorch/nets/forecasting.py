@@ -1,19 +1,18 @@
 """What turns any network into a forecaster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.nets.base import Dense, EncoderWithHead, Net, Shape
 from climatorch.nets.mlp import Linear
 
 ANCHORS = ("last", "mean", "none")
-LEAD_UNITS = (32,)
 
 
-@storable
+@storable("net.forecasting")
 @dataclass(frozen=True, repr=False)
 class Forecasting(Net):
     """Wraps `inner`, which predicts each target's departure from an anchor in its window.
@@ -26,13 +25,13 @@ class Forecasting(Net):
     n_targets: int
     n_future: int
     anchor: str
+    lead_units: tuple[int, ...] = (32,)
 
     def __repr__(self) -> str:
         return repr(self.inner)
 
     def completed(self, shape: Shape) -> "Forecasting":
-        inner = self.inner.completed(shape)
-        return Forecasting(inner, self.horizon, self.n_targets, self.n_future, self.anchor)
+        return replace(self, inner=self.inner.completed(shape))
 
     def build(self, shape: Shape, n_outputs: int) -> nn.Module:
         return ForecastModule(self, shape, n_outputs)
@@ -52,7 +51,7 @@ class ForecastModule(nn.Module):
             # One small net, shared by the leads, corrects each for what is known about its time.
             per_lead = n_outputs // net.horizon
             dense = Dense(
-                per_lead + net.n_future, () if isinstance(net.inner, Linear) else LEAD_UNITS, 0
+                per_lead + net.n_future, () if isinstance(net.inner, Linear) else net.lead_units, 0
             )
             self.at_lead = EncoderWithHead(dense, nn.Linear(dense.width, per_lead))
             self.direct = nn.Linear(net.n_future, per_lead, bias=False)

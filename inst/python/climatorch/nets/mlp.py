@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 from torch import nn
 
 from climatorch.core.checks import whole_numbers
+from climatorch.core.parts import storable
 from climatorch.core.settings import Check
-from climatorch.core.storage import storable
 from climatorch.nets.base import Dense, Net, Shape, dropout_rate
 
 
-@storable
+@storable("net.linear")
 @dataclass(frozen=True, repr=False)
 class Linear(Net):
     """One linear layer on the flattened inputs."""
@@ -22,7 +22,7 @@ class Linear(Net):
         return Dense(math.prod(shape), (), 0), math.prod(shape)
 
 
-@storable
+@storable("net.mlp")
 @dataclass(frozen=True, repr=False)
 class MLP(Net):
     """ReLU layers on the flattened inputs.

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from climatorch.core.checks import one_of, whole_number
+from climatorch.core.parts import storable
 from climatorch.core.settings import Check
-from climatorch.core.storage import storable
 from climatorch.nets.base import Net, Shape, dropout_rate, step_mask
 
 
@@ -86,19 +86,19 @@ class RecurrentEncoder(nn.Module):
         ]
 
 
-@storable
+@storable("net.rnn")
 class RNN(Recurrent):
     __doc__ = Recurrent.__doc__
     cell = nn.RNN
 
 
-@storable
+@storable("net.lstm")
 class LSTM(Recurrent):
     __doc__ = Recurrent.__doc__
     cell = nn.LSTM
 
 
-@storable
+@storable("net.gru")
 class GRU(Recurrent):
     __doc__ = Recurrent.__doc__
     cell = nn.GRU

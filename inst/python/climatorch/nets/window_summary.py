@@ -9,14 +9,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.nets.base import Dense, Net, Shape
 from climatorch.nets.forecasting import anchor_of
 
 # How many recent steps stay apart, and how wide a mean is relative to its age.
 TARGET_DETAIL = (8, 0.25)
 COVARIATE_DETAIL = (3, 0.5)
-COMPRESSION = 3.0
 
 
 def pooling_matrix(window: int, detail: tuple[int, float]) -> Tensor:
@@ -30,10 +29,10 @@ def pooling_matrix(window: int, detail: tuple[int, float]) -> Tensor:
     return ((age >= edges[:-1]) & (age < edges[1:])) / edges.diff()
 
 
-@storable
+@storable("net.window_summary")
 @dataclass(frozen=True, repr=False)
 class WindowSummary(Net):
-    """Channels are `n_history` targets, `n_covariates`, then those of which one step says all.
+    """Channels are `n_history` targets, `n_covariates`, then those read at the origin only.
 
     With `joint`, one MLP sees everything. Otherwise each target passes alone through a shared one,
     which resists overfitting. `skewed` targets are compressed before the MLP sees them.
@@ -48,6 +47,9 @@ class WindowSummary(Net):
     skewed: bool
     hidden_units: tuple[int, ...]
     dropout: float
+    target_detail: tuple[int, float] = TARGET_DETAIL
+    covariate_detail: tuple[int, float] = COVARIATE_DETAIL
+    compression: float = 3.0
 
     def build(self, shape: Shape, n_outputs: int) -> nn.Module:
         return SummaryModule(self, shape, n_outputs)
@@ -60,7 +62,7 @@ class SummaryModule(nn.Module):
     def __init__(self, net: WindowSummary, shape: Shape, n_outputs: int) -> None:
         super().__init__()
         self.net = net
-        for name, detail in (("target", TARGET_DETAIL), ("covariate", COVARIATE_DETAIL)):
+        for name, detail in (("target", net.target_detail), ("covariate", net.covariate_detail)):
             self.register_buffer(f"{name}_pooling", pooling_matrix(shape[1], detail))
         n_features = self._features(torch.zeros(1, *shape)).shape[-1]
         self.normalise = nn.BatchNorm1d(n_features, affine=False)
@@ -92,7 +94,7 @@ class SummaryModule(nn.Module):
         # A strided slice would be multiplied case by case, several times slower.
         history = windows[:, : net.n_history].contiguous()
         if net.skewed:
-            own = (COMPRESSION * history).asinh() @ self.target_pooling
+            own = (net.compression * history).asinh() @ self.target_pooling
         else:
             own = _from_latest(history @ self.target_pooling)
         calendar = windows[:, slice(*net.calendar_channels), -1]

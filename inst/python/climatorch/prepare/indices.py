@@ -14,6 +14,7 @@ from climatorch.io.fields import assemble, axes, select
 from climatorch.io.fields.axes import Field, xarray
 from climatorch.io.tables import numbers
 from climatorch.time import calendars
+from climatorch.time.parsing import date_parts
 
 REGIONS = {
     "nino12": ((-10, 0), (-90, -80)),
@@ -195,7 +196,7 @@ def _month_keys(index: pd.Index) -> np.ndarray:
     """Numbers that differ by one for consecutive months of one member."""
     if isinstance(index, pd.RangeIndex):
         return index.to_numpy()
-    keys = calendars.month_numbers(calendars.date_parts(index.get_level_values(-1)))
+    keys = calendars.month_numbers(date_parts(index.get_level_values(-1)))
     if index.nlevels > 1:
         keys = keys + pd.factorize(index.droplevel(-1))[0] * 10**7
     if len(np.unique(keys)) < len(keys):

@@ -11,6 +11,7 @@ from climatorch.core.checks import as_list, number, one_of, whole_numbers
 from climatorch.core.errors import InputError
 from climatorch.core.notes import reported_notes
 from climatorch.io.long_table import LongTable
+from climatorch.io.panel import key_columns
 from climatorch.io.tables import as_frame, clean_numbers, numeric_columns, with_columns
 from climatorch.samples.scaling import SCALINGS, Scaler
 from climatorch.time.axis import DAY, DURATIONS, TimeAxis
@@ -95,7 +96,7 @@ def resample_series(
         notes.add(sum(incomplete.values()), "value", reason, affected)
     positions, ticks = (expected.index.get_level_values(level).to_numpy() for level in (0, 1))
     return (
-        panel.key_columns(positions)
+        key_columns(panel.ids, positions)
         .assign(**{str(index): coarse.stamps(ticks)})
         .join(pd.DataFrame(columns))
     )
@@ -128,9 +129,7 @@ def _periods(
     first, after = (axis.ticks_of(coarse.stamps(edge)) for edge in (starts, starts + coarse.step))
     n_steps = (after - first) // max(axis.step, 1)
     if np.median(n_steps) < 1:
-        raise InputError(
-            f"`step` must be coarser than the data's {axis.describe_step()}, not {step!r}."
-        )
+        raise InputError(f"`step` must be coarser than the data's {axis}, not {step!r}.")
     return starts, n_steps, coarse
 
 

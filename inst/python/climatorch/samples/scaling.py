@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from climatorch.core.checks import quoted
 from climatorch.core.errors import ClimatorchWarning, InputError
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 
 SCALINGS = ("standard", "minmax")
 SPANS_FROM_TRAINING_RANGE = 2
@@ -21,15 +21,19 @@ ROUNDING = 1e-13
 MAX_DEVIATIONS = 8
 
 
-@storable
+@storable("scaler")
 @dataclass(frozen=True)
 class Scaler:
-    """Centres and scales each variable, and remembers its range."""
+    """Centres and scales each variable, to no more than `limit` either way.
+
+    `low` and `high` are its training range, if kept. An infinite scale silences a variable.
+    """
 
     centre: np.ndarray
     scale: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    low: Any = None
+    high: Any = None
+    limit: float | None = None
 
     @classmethod
     def fit(cls, columns: Any, method: str = "standard") -> "Scaler":
@@ -39,8 +43,21 @@ class Scaler:
         centre, scale = (mean, deviation) if method == "standard" else (low, high - low)
         return cls(centre, np.where(high > low, scale, 1), low, high)
 
+    @classmethod
+    def of_matrix(cls, values: np.ndarray, rounding: float) -> "Scaler":
+        """For thousands of float32 columns without gaps. One that barely varies is silenced."""
+        centre = values.mean(axis=0, dtype=float).astype(np.float32)
+        centred = values - centre
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
+        return cls(centre, np.where(spread > rounding, spread, np.inf), limit=MAX_DEVIATIONS)
+
     def transform(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.centre) / self.scale
+        scaled = values - self.centre
+        scaled /= self.scale
+        return scaled if self.limit is None else scaled.clip(-self.limit, self.limit, out=scaled)
+
+    def inverse(self, scaled: np.ndarray) -> np.ndarray:
+        return scaled * self.scale + self.centre
 
     def far_outside(self, typical: np.ndarray) -> np.ndarray:
         """Mark the variables whose typical new value suggests other units."""
@@ -70,7 +87,7 @@ def medians(columns: Any) -> np.ndarray:
     return np.array([np.median(values) if len(values) else np.nan for values in present])
 
 
-@storable
+@storable("feature_scaler")
 @dataclass(frozen=True)
 class FeatureScaler:
     """Keeps the informative columns of a feature table, imputes medians, and standardises."""
@@ -93,12 +110,14 @@ class FeatureScaler:
                 "No feature is left: each is constant or mostly missing in the training rows."
             )
         columns = kept.to_numpy(float).T
-        return cls(list(kept.columns), medians(columns), Scaler.fit(columns))
+        return cls(
+            list(kept.columns), medians(columns), replace(Scaler.fit(columns), limit=MAX_DEVIATIONS)
+        )
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
         values = table[self.columns].to_numpy(float)
         scaled = self.scaler.transform(np.where(np.isnan(values), self.medians, values))
-        return np.clip(scaled, -MAX_DEVIATIONS, MAX_DEVIATIONS).astype(np.float32, order="C")
+        return scaled.astype(np.float32, order="C")
 
     def note_imputed(self, table: pd.DataFrame, notes: Notes) -> None:
         gaps = table[self.columns].isna().sum()

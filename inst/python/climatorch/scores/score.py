@@ -3,6 +3,7 @@
 Every score is a function of sums over rows, so that resampling needs only one sum per cluster.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +15,6 @@ from scipy import sparse, special
 CONFIDENCE = 0.95
 RESAMPLES = 1000
 MAX_CLUSTERS = 2000
-SMALLEST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,7 @@ def _resampled_counts(n_clusters: int) -> np.ndarray:
 def _cluster_sums(terms: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     # Pooling independent clusters keeps them independent, and bounds the work.
     codes = pd.factorize(clusters)[0] % MAX_CLUSTERS
-    places = (np.ones(len(codes)), (codes, np.arange(len(codes))))
-    membership = sparse.csr_array(places, shape=(codes.max(initial=0) + 1, len(codes)))
-    return membership @ terms
+    return summed_by(codes, terms, codes.max(initial=0) + 1)
 
 
 def wilson_interval(proportion: float, n: int) -> tuple[float, float]:
@@ -83,45 +81,32 @@ def wilson_interval(proportion: float, n: int) -> tuple[float, float]:
     return max(0, (centre - margin) / (n + z_squared)), min(1, (centre + margin) / (n + z_squared))
 
 
-def _ratio(sums: np.ndarray) -> np.ndarray:
-    return sums[..., 0] / sums[..., 1]
+@dataclass(frozen=True)
+class Metric:
+    """A score's definition, apart from any rows."""
+
+    from_sums: Callable[[np.ndarray], np.ndarray]
+    bounds: tuple[float, float] = (0, np.inf)
+    is_proportion: bool = False
+    higher_is_better: bool = False
+
+    def of(self, terms: np.ndarray) -> Score:
+        return Score(terms, self.from_sums, self.bounds, self.is_proportion)
+
+
+def ratio(term: int, count: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+    """By custom, the first term counts the rows."""
+    return lambda sums: sums[..., term] / sums[..., count]
 
 
 def mean_of(values: np.ndarray, is_proportion: bool = False) -> Score:
-    terms = np.column_stack([values, np.ones(len(values))])
-    return Score(terms, _ratio, (0, 1 if is_proportion else np.inf), is_proportion)
+    terms = np.column_stack([np.ones(len(values)), values])
+    return Score(terms, ratio(1), (0, 1) if is_proportion else (-np.inf, np.inf), is_proportion)
 
 
-def accuracy(truth: np.ndarray, probabilities: np.ndarray) -> Score:
-    return mean_of(probabilities.argmax(axis=1) == truth, is_proportion=True)
-
-
-def balanced_accuracy(truth: np.ndarray, probabilities: np.ndarray) -> Score:
-    """The mean recall of the classes that occur in `truth`."""
-    member = truth[:, None] == np.unique(truth)
-    correct = member & (probabilities.argmax(axis=1) == truth)[:, None]
-
-    def mean_recall(sums: np.ndarray) -> np.ndarray:
-        hits, sizes = np.split(sums, 2, axis=-1)
-        return np.nanmean(hits / sizes, axis=-1)
-
-    return Score(np.hstack([correct, member]).astype(float), mean_recall, (0, 1), True)
-
-
-def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> Score:
-    chance = probabilities[np.arange(len(truth)), truth]
-    return mean_of(-np.log(np.maximum(chance, SMALLEST_PROBABILITY)))
-
-
-def brier_score(truth: np.ndarray, probabilities: np.ndarray) -> Score:
-    """The squared error of the probabilities, summed over classes: 0 at best, 2 at worst."""
-    member = truth[:, None] == np.arange(probabilities.shape[1])
-    return mean_of(((probabilities - member) ** 2).sum(axis=1))
-
-
-CLASS_SCORES = {
-    "accuracy": accuracy,
-    "balanced_accuracy": balanced_accuracy,
-    "log_loss": log_loss,
-    "brier_score": brier_score,
-}
+def summed_by(codes: np.ndarray, terms: np.ndarray, n_codes: int) -> np.ndarray:
+    """The sums of the rows that have each code."""
+    places = (np.ones(len(codes)), (codes, np.arange(len(codes))))
+    membership = sparse.csr_array(places, shape=(n_codes, len(codes)))
+    sums = membership @ terms.reshape(len(terms), math.prod(terms.shape[1:]))
+    return sums.reshape(n_codes, *terms.shape[1:])

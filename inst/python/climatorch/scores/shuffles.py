@@ -1,23 +1,20 @@
-"""What permutation importance is, whatever the job."""
+"""What a job hands to permutation importance: its inputs, and ways to shuffle parts of them."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from climatorch.core.checks import as_list, quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.core.progress import progress_bar
-from climatorch.scores import score as metrics
 
 MIN_ROWS = 2
 # An input's description, and a function from each row's donor to the inputs with that one swapped.
-Part = tuple[dict[str, Any], Callable[[np.ndarray], Any]]
+ShuffledInput = tuple[dict[str, Any], Callable[[np.ndarray], Any]]
 
 
 def other_rows(n_rows: int, rng: np.random.Generator) -> np.ndarray:
@@ -27,32 +24,16 @@ def other_rows(n_rows: int, rng: np.random.Generator) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Problem:
-    """`losses` maps inputs to one loss for each entry of `clusters`."""
+class Shuffles:
+    """`losses` maps inputs to one loss for each entry of `blocks`, the independent units."""
 
     inputs: Any
     n_rows: int
-    parts: list[Part]
+    parts: list[ShuffledInput]
     losses: Callable[[Any], np.ndarray]
     loss_name: str
-    clusters: np.ndarray
+    blocks: np.ndarray
     donors: Callable[[int, np.random.Generator], np.ndarray] = other_rows
-
-
-def importance_table(problem: Problem, n_repeats: int, rng: np.random.Generator) -> pd.DataFrame:
-    whole, rows = problem.losses(problem.inputs), []
-    shuffles = [problem.donors(problem.n_rows, rng) for _ in range(n_repeats)]
-    with progress_bar(len(problem.parts), "Importance", "inputs") as bar:
-        for description, swapped in problem.parts:
-            rise = np.mean([problem.losses(swapped(donors)) for donors in shuffles], axis=0) - whole
-            score = replace(metrics.mean_of(rise), bounds=(-np.inf, np.inf))
-            named = {name: description[name] for name in ("kind", "input")}
-            rows.append(named | score.with_interval(problem.clusters) | description)
-            bar.update()
-    table = pd.DataFrame(rows).rename(columns={"estimate": "importance"})
-    table.insert(5, "loss", problem.loss_name)
-    order = np.lexsort((-table.importance, pd.factorize(table.kind)[0]))
-    return table.iloc[order].reset_index(drop=True)
 
 
 def sampled(rows: np.ndarray, limit: int, what: str, notes: Notes) -> np.ndarray:
@@ -79,7 +60,7 @@ def swapped_block(values: np.ndarray, block: tuple[Any, ...], donors: np.ndarray
 
 def grid_parts(
     values: np.ndarray, axes: dict[str, np.ndarray], names: Sequence[Any], n_patches: int
-) -> Iterator[Part]:
+) -> Iterator[ShuffledInput]:
     """Nearly square patches of (rows, channels, height, width), then each of several channels.
 
     `axes` names the vertical and the horizontal axis, and gives the edges of their cells.

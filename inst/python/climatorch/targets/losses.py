@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from climatorch.training.loop import Loss
+from climatorch.targets.base import Loss
 
 POINT_LOSSES = ("mse", "rmse", "mae")
 LOSSES = (*POINT_LOSSES, "quantile")
 
 
-def forecast_loss(name: str, levels: Sequence[float]) -> Loss:
+def number_loss(name: str, levels: Sequence[float] = ()) -> Loss:
     """Outputs have one more axis than the targets: one value, or one for each of `levels`."""
     on_host = torch.tensor(levels, dtype=torch.float32)
 

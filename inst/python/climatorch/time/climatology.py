@@ -1,21 +1,112 @@
-"""The mean seasonal cycle of each cell, and anomalies against it."""
+"""What is usual at each time of the year and of the day: for anomalies, and as a baseline."""
 
 import calendar
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from climatorch.core.checks import as_list, flag, quoted
+from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes, reported_notes
-from climatorch.core.storage import storable
-from climatorch.io.fields import assemble, axes, select, units
-from climatorch.io.fields.axes import Field
-from climatorch.time import calendars
+from climatorch.core.parts import storable
+from climatorch.time.axis import TimeAxis
+from climatorch.time.cycles import harmonics
 
+# Three harmonics follow a monsoon's sharp onset. A mean for each of 365 days would be mostly noise.
 HARMONICS = 3
 CELLS_PER_BLOCK = 4096
+
+
+@storable("climatology")
+@dataclass(frozen=True)
+class Climatology:
+    """The mean of each cell in each slot. `by` names what slots tell apart: series, month or hour.
+
+    `coefficients` has a row for each slot, then for each wave of a smooth annual cycle.
+    `quantiles`, where there are any, is (slots, cells, levels).
+    """
+
+    by: tuple[str, ...]
+    slots: np.ndarray
+    n_harmonics: int
+    coefficients: np.ndarray
+    quantiles: np.ndarray | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        values: np.ndarray,
+        parts: np.ndarray,
+        by: tuple[str, ...],
+        series: Any = 0,
+        levels: Sequence[float] = (),
+        fewest: int = 1,
+    ) -> "Climatology":
+        """`values` is (steps, cells). A slot with less than the `fewest` values gets NaN."""
+        grouped = pd.DataFrame(values, copy=False).groupby(_slots(parts, by, series))
+        means, counts = grouped.mean(), grouped.count().to_numpy()
+        scarce = counts < np.minimum(fewest, counts.max(axis=0))
+        quantiles = None
+        if len(levels):
+            distinct, places = np.unique(levels, return_inverse=True)
+            table = grouped.quantile(distinct).to_numpy().reshape(len(means), len(distinct), -1)
+            quantiles = np.where(scarce[..., None], np.nan, table[:, places].swapaxes(1, 2))
+        return cls(by, means.index.to_numpy(), 0, np.where(scarce, np.nan, means), quantiles)
+
+    @classmethod
+    def of_field(cls, values: np.ndarray, parts: np.ndarray, axis: TimeAxis) -> "Climatology":
+        """By month or, for finer steps, by hour plus a smooth annual cycle."""
+        by = ("month",) if axis.unit == "month" else ("hour",)
+        if axis.unit == "month" or len(np.unique(parts[:, 1])) < 12:
+            return cls.fit(values, parts, by)
+        slots = np.unique(own := _slots(parts, by))
+        design = np.hstack([own[:, None] == slots, harmonics(parts, HARMONICS)])
+        return cls(by, slots, HARMONICS, regress_cells(design, values))
+
+    def rows_at(self, parts: np.ndarray, series: Any = 0) -> np.ndarray:
+        """Each date's slot, or -1 for one that was never seen."""
+        return pd.Index(self.slots).get_indexer(_slots(parts, self.by, series))
+
+    def subtract(self, values: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        if (unseen := (rows := self.rows_at(parts)) < 0).any():
+            names = [
+                calendar.month_name[slot] if "month" in self.by else f"{slot}:00"
+                for slot in np.unique(_slots(parts[unseen], self.by))
+            ]
+            raise InputError(f"The base period has no {quoted(names)}, so no anomaly is defined.")
+        anomalies = values - self.coefficients[rows]
+        if self.n_harmonics:
+            waves = harmonics(parts, self.n_harmonics).astype(np.float32)
+            anomalies -= waves @ self.coefficients[len(self.slots) :]
+        return anomalies
+
+
+def _slots(parts: np.ndarray, by: tuple[str, ...], series: Any = 0) -> np.ndarray:
+    slots = np.zeros(len(parts), np.int64) + (series if "series" in by else 0)
+    slots = slots * 13 + parts[:, 1] if "month" in by else slots
+    return slots * 24 + parts[:, 3] // 3600 if "hour" in by else slots
+
+
+class ClimateForecast:
+    """Climatology as a baseline. Where a slot has too few values, ever coarser ones stand in."""
+
+    def __init__(
+        self, values: np.ndarray, parts: np.ndarray, by: tuple[str, ...], **options: Any
+    ) -> None:
+        """The last of `by` is the first to be given up. `options` are `Climatology.fit`'s."""
+        coarser = (by[:length] for length in range(len(by), -1, -1))
+        self.climatologies = [Climatology.fit(values, parts, one, **options) for one in coarser]
+
+    def __call__(self, parts: np.ndarray, series: Any = 0) -> np.ndarray:
+        """(dates, cells, 1 + levels): the mean, then the quantiles."""
+        found: Any = np.nan
+        for one in self.climatologies:
+            table, rows = one.coefficients[..., None], one.rows_at(parts, series)
+            table = table if one.quantiles is None else np.dstack([table, one.quantiles])
+            found = np.where(np.isnan(found) & (rows >= 0)[:, None, None], table[rows], found)
+        return found
 
 
 def regress_cells(design: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -35,139 +126,3 @@ def regress_cells(design: np.ndarray, values: np.ndarray) -> np.ndarray:
             solved = (np.linalg.pinv(grams, hermitian=True) @ sums[..., None])[..., 0]
             found[:, partial] = np.where(np.einsum("cii->ci", grams) > 0, solved, np.nan).T
     return coefficients
-
-
-@storable
-@dataclass(frozen=True)
-class Climatology:
-    """A mean for each calendar month or, for finer steps, each hour plus a smooth annual cycle.
-
-    A mean for each of 365 days would be mostly noise.
-    """
-
-    by_month: bool
-    slots: np.ndarray
-    n_harmonics: int
-    coefficients: np.ndarray
-
-    @classmethod
-    def fit(cls, values: np.ndarray, parts: np.ndarray, by_month: bool) -> "Climatology":
-        """`values` has shape (steps, cells), and `parts` the date of each step."""
-        n_harmonics = 0 if by_month or len(np.unique(parts[:, 1])) < 12 else HARMONICS
-        slots = np.unique(_slots(parts, by_month))
-        design = _design(parts, by_month, slots, n_harmonics)
-        return cls(by_month, slots, n_harmonics, regress_cells(design, values))
-
-    def subtract(self, values: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        own = _slots(parts, self.by_month)
-        if len(unseen := np.setdiff1d(own, self.slots)):
-            names = [calendar.month_name[s] if self.by_month else f"{s}:00" for s in unseen]
-            raise InputError(f"The base period has no {quoted(names)}, so no anomaly is defined.")
-        anomalies = values - self.coefficients[np.searchsorted(self.slots, own)]
-        if self.n_harmonics:
-            waves = calendars.harmonics(parts, self.n_harmonics).astype(np.float32)
-            anomalies -= waves @ self.coefficients[len(self.slots) :]
-        return anomalies
-
-
-def _slots(parts: np.ndarray, by_month: bool) -> np.ndarray:
-    return parts[:, 1] if by_month else parts[:, 3] // 3600
-
-
-def _design(parts: np.ndarray, by_month: bool, slots: np.ndarray, n_harmonics: int) -> np.ndarray:
-    in_slot = _slots(parts, by_month)[:, None] == slots
-    return np.hstack([in_slot, calendars.harmonics(parts, n_harmonics)])
-
-
-def anomalies(
-    field: Field, base: Any = None, detrend: bool = False, *, reference: Field | None = None
-) -> Field:
-    """Subtract each cell's mean seasonal cycle.
-
-    Parameters
-    ----------
-    field : xarray.DataArray
-    base : (first year, last year), optional
-        The period of the mean. By default the whole record.
-    detrend : bool, default False
-        Also remove each cell's linear trend over the whole record.
-    reference : xarray.DataArray, optional
-        The record that gives the mean and the trend, for a `field` too short to give its own,
-        such as one new month. The result is on its grid.
-
-    Returns
-    -------
-    xarray.DataArray
-        Its attributes record the periods, so that an evaluation can point out a leak.
-    """
-    with reported_notes() as notes:
-        field = assemble.standard(field, notes)
-        record = field if reference is None else assemble.standard(reference, notes)
-        field = field if reference is None else _like(field, record)
-        values, parts = _as_rows(record)
-        inside = _base_steps(record, base, notes)
-        clock = calendars.Clock.of(record["time"].values)
-        rows = np.tile(inside, len(values) // len(inside))
-        cycle = Climatology.fit(values[rows], parts[rows], clock.in_months)
-    new_values, new_parts = _as_rows(field)
-    result = cycle.subtract(new_values, new_parts)
-    attrs = {"anomaly_base": _span(record["time"].values[inside])}
-    if flag(detrend, "detrend"):
-        trend = regress_cells(_line(parts), cycle.subtract(values, parts))
-        result -= (_line(new_parts) @ trend).astype(np.float32)
-        attrs["detrended"] = _span(record["time"].values)
-    return field.copy(data=result.reshape(field.shape)).assign_attrs(attrs)
-
-
-def _as_rows(field: Field) -> tuple[np.ndarray, np.ndarray]:
-    """(members x steps, cells), and the date of each row."""
-    parts = calendars.date_parts(select.require_dates(field))
-    parts = np.tile(parts, (field.sizes.get("member", 1), 1))
-    return field.values.reshape(len(parts), -1), parts
-
-
-def _base_steps(field: Field, base: Any, notes: Notes) -> np.ndarray:
-    times = field["time"].values
-    inside = select.in_period(times, (None, None) if base is None else base, "base")
-    parts = calendars.date_parts(times)
-    if (len(parts) == 1 or calendars.is_monthly(parts)) and len(np.unique(parts[:, 1])) == len(
-        parts
-    ):
-        raise InputError(
-            "The field has each calendar month once, so every anomaly would be zero. Give a "
-            "longer record as `reference`."
-        )
-    if len(years := as_list(base)) == 2 and all(isinstance(y, int | float) for y in years):
-        absent = np.setdiff1d(np.arange(max(years[0], 0), min(years[1], 9999) + 1), parts[:, 0])
-        notes.add(len(absent), "year", "of the base period not in the field", absent.astype(int))
-    return inside
-
-
-def _line(parts: np.ndarray) -> np.ndarray:
-    centuries = (parts[:, 0] - 2000 + calendars.year_fractions(parts)) / 100
-    return np.column_stack([np.ones(len(parts)), centuries])
-
-
-def _span(times: np.ndarray) -> str:
-    return f"{calendars.time_label(times[0])} to {calendars.time_label(times[-1])}"
-
-
-def _like(field: Field, record: Field) -> Field:
-    own, wanted = assemble.split_channels(field), assemble.split_channels(record)
-    if list(own) != list(wanted) or assemble.made_as(field) != assemble.made_as(record):
-        raise InputError(
-            f"The field has {quoted(own)} as {assemble.made_as(field)}, but `reference` has "
-            f"{quoted(wanted)} as {assemble.made_as(record)}."
-        )
-    offsets = [
-        units.offset_to(
-            wanted[name].attrs.get("units", ""), part.attrs.get("units", ""), name, "`reference`"
-        )
-        for name, part in own.items()
-    ]
-    field = axes.on_grid(field, record["lat"].values, record["lon"].values, "`reference`")
-    layers = [size for dim, size in field.sizes.items() if dim in ("variable", "level")]
-    field = field.copy(data=field.values + np.array(offsets, np.float32).reshape(*layers, 1, 1))
-    if "units" in record.coords:
-        return field.assign_coords(units=record["units"].variable)
-    return field.assign_attrs(units=record.attrs["units"]) if "units" in record.attrs else field

@@ -1,6 +1,6 @@
 """Calendar cycles as sine and cosine."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,7 @@ import pandas as pd
 
 from climatorch.core.checks import as_list, one_of
 from climatorch.core.errors import InputError
-from climatorch.io.long_table import LongTable
-from climatorch.io.tables import as_frame, column, with_columns
-from climatorch.time.axis import DAY, TimeAxis, as_stamps
+from climatorch.time.axis import TimeAxis
 
 CYCLE_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.24}
 # A weekly or yearly cycle needs a few steps to be drawn at all.
@@ -20,12 +18,9 @@ MIN_STEPS_IN_CYCLE = 2
 def resolve_cycles(cycles: Any, axis: TimeAxis) -> list[str]:
     """For "auto", the cycles that the time step can show. Nothing in weather follows the month."""
     if isinstance(cycles, str) and cycles == "auto":
-        if not axis.has_dates:
-            return []
-        step_days = axis.step * (CYCLE_DAYS["month"] if axis.unit == "month" else 1 / DAY)
-        return [
-            c for c in ("day", "week", "year") if CYCLE_DAYS[c] >= MIN_STEPS_IN_CYCLE * step_days
-        ]
+        # A climate model has no weekdays.
+        names = ("day", "week", "year") if axis.calendar == "standard" else ("day", "year")
+        return [c for c in names if CYCLE_DAYS[c] >= MIN_STEPS_IN_CYCLE * axis.step_in_days()]
     chosen = [one_of(name, "cycles", CYCLE_DAYS) for name in as_list(cycles or None)]
     if chosen and not axis.has_dates:
         raise InputError("Calendar cycles need dates or date-times, but the index holds numbers.")
@@ -53,23 +48,12 @@ def _share_elapsed(stamps: Any, cycle: str) -> np.ndarray:
     return np.asarray(day)
 
 
-def add_calendar(data: Any, index: Hashable, cycles: Sequence[str] | str = "auto") -> pd.DataFrame:
-    """Add `<cycle>_sin` and `<cycle>_cos` columns, by the local clock.
+def year_fractions(parts: np.ndarray) -> np.ndarray:
+    """By month and day alone, so that a date has the same place in every calendar."""
+    return (parts[:, 1] - 1 + (parts[:, 2] - 1) / 31) / 12
 
-    Parameters
-    ----------
-    data : data frame
-    index : column name
-        The time.
-    cycles : "auto", or any of "day", "week", "month" and "year"
-        "auto" takes those of day, week and year that the time step can show.
-    """
-    frame = as_frame(data)
-    times = column(frame, index)
-    distinct = LongTable(times.drop_duplicates().to_frame(index), None)
-    chosen = resolve_cycles(cycles, distinct.placement(index).axis)
-    if not chosen:
-        raise InputError(f"No calendar cycle suits the times in '{index}'.")
-    codes, values = pd.factorize(times)
-    waves = cycle_columns(as_stamps(values, index), chosen)
-    return with_columns(frame, {name: wave[codes] for name, wave in waves.items()})
+
+def harmonics(parts: np.ndarray, count: int) -> np.ndarray:
+    """The sine and cosine of each of the first `count` annual harmonics."""
+    angles = 2 * np.pi * year_fractions(parts)[:, None] * np.arange(1, count + 1)
+    return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(parts), -1)

@@ -1,24 +1,70 @@
-"""Time stamps written as text."""
+"""Reading time stamps, of any type or spelling, for tables and for fields."""
 
+import datetime
 import re
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api import types
 
+from climatorch.core.checks import counted
 from climatorch.core.errors import InputError
+from climatorch.time import calendars
 
 YEAR_FIRST = re.compile(r"\d{4}")
 YEAR_LAST = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{4}")
 UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
 CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+ISO_DATE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
 ADVICE = "Convert the column to dates or date-times first."
 
 
-def parse_times(texts: pd.Index, name: object) -> pd.DatetimeIndex:
+def as_stamps(values: Any, name: object) -> pd.Index:
+    """Return numbers and model dates as they are, and all other times as a DatetimeIndex."""
+    stamps = pd.Index(np.asarray(values) if calendars.is_cftime(values) else values)
+    if isinstance(stamps, pd.CategoricalIndex):
+        stamps = stamps.astype(stamps.categories.dtype)
+    if isinstance(stamps, pd.PeriodIndex):
+        return stamps.to_timestamp()
+    if has_dates(stamps) or types.is_numeric_dtype(stamps):
+        return stamps
+    if isinstance(stamps[0], datetime.date | np.datetime64):
+        return pd.DatetimeIndex(stamps.tolist())
+    return _parse(stamps, name)
+
+
+def has_dates(stamps: pd.Index) -> bool:
+    return isinstance(stamps, pd.DatetimeIndex) or calendars.is_cftime(stamps)
+
+
+def date_parts(values: Any) -> np.ndarray:
+    """The year, month, day and second of times that must be dates."""
+    if missing := int(np.sum(pd.isna(values))):
+        raise InputError(f"{counted(missing, 'date')} missing. Every row needs one.")
+    if not has_dates(stamps := as_stamps(values, "date")):
+        raise InputError(f"Dates are needed, but these are plain numbers such as {stamps[0]}.")
+    return calendars.parts_of(stamps)
+
+
+def text_parts(text: str) -> tuple[list[int], int]:
+    """The parts of a date such as '1997-12', in any calendar, and how many of them it gives."""
+    if match := ISO_DATE.fullmatch(text):
+        given = [int(group) for group in match.groups() if group is not None]
+        year, month, day, hour, minute, second = given + [0, 1, 1, 0, 0, 0][len(given) :]
+        if 1 <= month <= 12 and 1 <= day <= 31:
+            return [year, month, day, hour * 3600 + minute * 60 + second], min(len(given), 4)
+    raise InputError(f"'{text}' is not a date such as '1998', '1998-01' or '1998-01-31'.")
+
+
+def _parse(texts: pd.Index, name: object) -> pd.Index:
     """Parse distinct stamps that share one spelling, refusing to guess day from month."""
     texts = texts.astype(str).str.strip()
     if YEAR_FIRST.match(texts[0]):
         has_offset = bool(UTC_OFFSET.search(texts[0]))
         readings = [pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=has_offset)]
+        if readings[0].hasnans and (dates := _model_dates(texts)) is not None:
+            return dates
     elif match := YEAR_LAST.match(texts[0]):
         dates = [match[1].join(order) for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
         readings = [_read(texts, date) for date in dates]
@@ -45,3 +91,17 @@ def _read(texts: pd.Index, date_format: str) -> pd.DatetimeIndex:
         unread = times.isna().to_numpy()
         times[unread] = pd.to_datetime(texts[unread], format=date_format + clock, errors="coerce")
     return pd.DatetimeIndex(times)
+
+
+def _model_dates(texts: pd.Index) -> pd.Index | None:
+    """Dates such as 30 February belong to a model calendar, unless they are a slip among others."""
+    try:
+        parts = np.array([text_parts(text)[0] for text in texts])
+    except InputError:
+        return None
+    february = parts[parts[:, 1] == 2]
+    n_years, n_long = (len(set(february[february[:, 2] > day, 0])) for day in (27, 28))
+    for calendar in ("all_leap", "360_day"):
+        if 2 * n_long > n_years and calendars.exist_in(parts, calendar).all():
+            return calendars.dates_in(parts, calendar)
+    return None

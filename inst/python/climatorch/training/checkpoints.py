@@ -11,6 +11,7 @@ from torch import nn
 
 from climatorch.core import storage
 from climatorch.core.errors import ModelFileError
+from climatorch.core.files import read_bytes, write_atomically
 from climatorch.training.batches import Batches, inference_rows
 from climatorch.training.options import TrainOptions
 
@@ -42,7 +43,7 @@ class Checkpoint:
     def read(self) -> Any:
         if not self.path.exists():
             return None
-        return storage.from_bytes(storage.read_bytes(self.path), f"'{self.path}'", lambda *_: None)
+        return storage.from_bytes(read_bytes(self.path), f"'{self.path}'")[1]
 
     def is_due(self) -> bool:
         return time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES
@@ -52,5 +53,5 @@ class Checkpoint:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise ModelFileError(f"Cannot make '{self.path.parent}': {error.strerror}.") from error
-        storage.write_atomically(self.path, storage.to_bytes(state))
+        write_atomically(self.path, storage.to_bytes(state))
         self._saved_at = time.monotonic()

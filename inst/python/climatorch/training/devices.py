@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from llvmlite import binding
 
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError, SetupError
@@ -47,8 +48,9 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Other hardware emulates bfloat16, which is many times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8 and torch.version.hip is None
-    has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    return device.type == "cpu" and torch.backends.mkldnn.is_available() and has_instructions()
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    return bool(binding.get_host_cpu_features().get("avx512bf16"))
 
 
 def seed_device(device: torch.device, seed: int) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -12,13 +12,12 @@ from torch import Tensor, nn
 
 from climatorch.core.errors import ClimatorchWarning, DataNote, InputError, TrainingError
 from climatorch.core.progress import progress_bar
+from climatorch.targets.base import Loss
 from climatorch.training.batches import Batches, inference_rows
 from climatorch.training.checkpoints import Checkpoint
 from climatorch.training.devices import generator_states, limited_threads, set_generator_states
 from climatorch.training.optimizers import SCHEDULES, Optimizer
 from climatorch.training.options import TrainOptions
-
-Loss = Callable[[Tensor, Tensor], Tensor]
 
 # Below this many multiplications in a step, threads cost more than they save.
 WORK_THAT_REPAYS_THREADS = 4_000_000
@@ -109,7 +108,7 @@ class _Trainer:
 
     def _tensors(self) -> list[Tensor]:
         weights = [*self.module.state_dict().values(), *self.best_weights.values()]
-        return [*weights, *self.optimizer.means, *self.optimizer.squares, self.optimizer.n_steps]
+        return [*weights, *self.optimizer.means, *self.optimizer.squares, *self.optimizer.steps]
 
     def _rates(self) -> list[float]:
         """For each step of the coming epoch."""

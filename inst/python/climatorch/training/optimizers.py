@@ -1,7 +1,7 @@
 """Optimisers and schedules.
 
-These call the fused kernels behind `torch.optim`, and a test holds them to its results. Its classes
-add a third to each small step, and import the compiler, which takes seconds.
+These call the functions behind `torch.optim`'s classes, and a test holds them to the classes'
+results. The classes add a third to each small step, and import the compiler, which takes seconds.
 """
 
 import math
@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 OPTIMIZERS = ("adam", "adamw", "sgd")
 WARM_UP_SHARE = 0.2
@@ -40,7 +42,7 @@ class Optimizer:
         self.parameters = list(parameters)
         self.means = [torch.zeros_like(weights) for weights in parameters]
         self.squares = [torch.zeros_like(weights) for weights in parameters]
-        self.n_steps = parameters[0].new_zeros(())
+        self.steps = [weights.new_zeros(()) for weights in parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
         gradients = [
@@ -56,15 +58,15 @@ class Optimizer:
             (self._sgd if self.name == "sgd" else self._adam)(gradients, rate)
 
     def _adam(self, gradients: list[Tensor], rate: float) -> None:
-        kernel = torch._fused_adamw_ if self.name == "adamw" else torch._fused_adam_
-        steps = [self.n_steps.add_(1)] * len(gradients)
-        kernel(
+        adam(
             self.parameters,
             gradients,
             self.means,
             self.squares,
             [],
-            steps,
+            self.steps,
+            fused=True,
+            decoupled_weight_decay=self.name == "adamw",
             lr=rate,
             beta1=0.9,
             beta2=0.999,
@@ -75,15 +77,15 @@ class Optimizer:
         )
 
     def _sgd(self, gradients: list[Tensor], rate: float) -> None:
-        torch._fused_sgd_(
+        sgd(
             self.parameters,
             gradients,
-            self.means if self.momentum else [],
+            [*self.means] if self.momentum else [],
+            fused=True,
             weight_decay=self.penalty,
             momentum=self.momentum,
             lr=rate,
             dampening=0.0,
             nesterov=False,
             maximize=False,
-            is_first_step=False,
         )

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 
 from climatorch.core.checks import flag, number, one_of, whole_number
 from climatorch.core.errors import InputError
+from climatorch.core.parts import storable
 from climatorch.core.settings import Check, Settings
-from climatorch.core.storage import storable
 from climatorch.training.devices import device_name
 from climatorch.training.optimizers import OPTIMIZERS, SCHEDULES
 
@@ -27,7 +27,7 @@ def _class_weights(value: Any, name: str) -> Any:
     return one_of(value, name, ["balanced"])
 
 
-@storable
+@storable("train_options")
 @dataclass(frozen=True, repr=False)
 class TrainOptions(Settings):
     """How to train. What is left out takes the tuned default of the job, with two exceptions.

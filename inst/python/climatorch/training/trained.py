@@ -10,17 +10,19 @@ from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from climatorch.core.errors import InputError, ModelFileError, TrainingError
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
+from climatorch.core.seeds import next_seed
 from climatorch.nets.base import Net, Shape
+from climatorch.targets.base import Loss
 from climatorch.training.batches import Batches
 from climatorch.training.devices import own_random_state, resolve_device
-from climatorch.training.loop import Loss, infer, train
+from climatorch.training.loop import infer, train
 from climatorch.training.options import TrainOptions
 
 MAX_WEIGHTS = 500_000_000
 
 
-@storable
+@storable("trained_net")
 @dataclass
 class TrainedNet:
     net: Net
@@ -45,19 +47,23 @@ class TrainedNet:
         validation: Batches | None,
         loss: Loss,
         options: TrainOptions,
-        seed: int,
+        rng: np.random.Generator,
         start_from: dict[str, np.ndarray] | None = None,
         bfloat16: bool = False,
     ) -> "TrainedNet":
         device = resolve_device(options.setting("device"))
         net = net.completed(data.shape)
-        with own_random_state(device, seed):
+        with own_random_state(device, next_seed(rng)):
             module = _build(net, data.shape, n_outputs, InputError).to(device)
             if start_from is not None:
                 _load_weights(module, start_from, net)
             history = train(module, data, validation, loss, options, bfloat16)
         weights = {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
         return cls(net, data.shape, n_outputs, replace(options, checkpoint=None), weights, history)
+
+    @property
+    def n_weights(self) -> int:
+        return sum(values.size for values in self.weights.values())
 
     @property
     def validation_loss(self) -> float:

@@ -1,5 +1,6 @@
 """Putting arrays together as one field in the standard layout."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from climatorch.io.fields import axes, select
 from climatorch.io.fields.axes import Field, xarray
 from climatorch.io.fields.fill_values import masked
 from climatorch.time import calendars
+from climatorch.time.axis import tidy_times
 
 MAX_VALUES = 500_000_000
 UNNAMED = "value"
@@ -56,7 +58,7 @@ def labelled_array(values: np.ndarray, dims: Any, coords: Mapping[str, Any]) -> 
         name: np.atleast_1d(pd.Index(c) if np.ndim(c) == 1 else c) for name, c in coords.items()
     }
     if "time" in given and given["time"].dtype.kind not in "iuf":
-        given["time"] = calendars.tidy_times(given["time"])
+        given["time"] = tidy_times(given["time"])
     plane = ("y", "x") if np.ndim(given.get("lat", ())) == 2 else ("lat", "lon")
     dims = dims or [*(dim for dim in axes.ORDER[:4] if dim in given), *plane]
     along = {name: (plane if c.ndim == 2 else name, c) for name, c in given.items()}
@@ -98,9 +100,7 @@ def standard(data: Any, notes: Notes, lazy: bool = False) -> Field:
     field = with_time_axis(masked(field, notes))
     field.attrs = {name: data.attrs[name] for name in KEPT_ATTRIBUTES if name in data.attrs}
     if select.has_dates(field):
-        field = in_time_order(
-            field.assign_coords(time=calendars.tidy_times(field["time"].values)), notes
-        )
+        field = in_time_order(field.assign_coords(time=tidy_times(field["time"].values)), notes)
     return field
 
 
@@ -223,12 +223,21 @@ def cell_names(lat: Any, lon: Any) -> pd.Index:
     return pd.Index([f"{north:g}N {east:g}E" for north, east in zip(lat, lon, strict=True)])
 
 
+def anomaly_periods(field: Field) -> tuple[tuple[str, ...], ...]:
+    """The first and last date of the base period and of the trend, as far as it has them."""
+    names = itertools.takewhile(field.attrs.__contains__, ("anomaly_base", "detrended"))
+    return tuple(tuple(str(field.attrs[name]).split(" to ")) for name in names)
+
+
+def describe_values(periods: tuple[tuple[str, ...], ...]) -> str:
+    leads_in = ("anomalies against ", ", less the trend of ")
+    words = [start + " to ".join(dates) for start, dates in zip(leads_in, periods, strict=False)]
+    return "".join(words) or "raw values"
+
+
 def made_as(field: Field) -> str:
     """What the values are, in words that tell two kinds apart."""
-    if "anomaly_base" not in field.attrs:
-        return "raw values"
-    trend = f", less the trend of {field.attrs['detrended']}" if "detrended" in field.attrs else ""
-    return f"anomalies against {field.attrs['anomaly_base']}{trend}"
+    return describe_values(anomaly_periods(field))
 
 
 def one_map(

@@ -13,13 +13,13 @@ import numpy as np
 
 from climatorch.core.checks import as_list, flag, import_extra, quoted
 from climatorch.core.errors import InputError
+from climatorch.core.files import write_atomically
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.core.storage import write_atomically
 from climatorch.io.fields import assemble, axes, select, units
 from climatorch.io.fields.axes import Field, xarray
 from climatorch.io.fields.fill_values import masked
 from climatorch.io.fields.stores import in_chunks, open_store
-from climatorch.time import calendars
+from climatorch.time.axis import tidy_times
 
 MONTHS_SINCE = re.compile(r"(month|year)s? since (\d+)-(\d+)", re.IGNORECASE)
 
@@ -147,7 +147,7 @@ def _dated(pieces: dict[str, Field], period: Any) -> dict[str, Field]:
             raise InputError(f"'{undated[0]}' has no real dates to select or join by.")
         return pieces
     every = [times for times in decoded.values() if times is not None]
-    times = np.asarray(calendars.tidy_times(np.concatenate(every)))
+    times = np.asarray(tidy_times(np.concatenate(every)))
     inside = select.in_period(times, (None, None) if period is None else period)
     dated: dict[str, Field] = {}
     start = 0

@@ -9,6 +9,7 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.fields.axes import TOLERANCE, Field, describe_grid, is_curvilinear, orient, take
 from climatorch.time import calendars
+from climatorch.time.parsing import date_parts, text_parts
 
 
 def _bounds(values: Any, name: str) -> list[float]:
@@ -77,12 +78,12 @@ def in_period(times: Any, period: Any, name: str = "time") -> np.ndarray:
     bounds = as_list(period)
     if len(bounds) not in (1, 2):
         raise InputError(f"`{name}` must be one date or year, or the first and the last.")
-    parts = calendars.date_parts(times)
+    parts = date_parts(times)
     inside = np.ones(len(parts), dtype=bool)
     place_values = np.array([10**9, 10**7, 10**5, 1])
     for bound, side in ((bounds[0], 1), (bounds[-1], -1)):
         if bound is not None:
-            limit, n_given = calendars.text_parts(_bound_text(bound))
+            limit, n_given = text_parts(_bound_text(bound))
             inside &= side * ((parts - limit)[:, :n_given] @ place_values[:n_given]) >= 0
     if not inside.any():
         first, last = map(calendars.time_label, np.sort(np.asarray(times))[[0, -1]])

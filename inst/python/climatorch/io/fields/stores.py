@@ -3,9 +3,12 @@
 import math
 import mmap
 import os
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from climatorch.core.checks import import_extra
 from climatorch.core.errors import InputError
@@ -13,6 +16,8 @@ from climatorch.io.fields import axes
 
 VALUES_PER_CHUNK = 2**19
 UNDECODED = {"decode_times": False, "decode_timedelta": False, "cache": False}
+
+_one_read_at_a_time = threading.Lock()
 
 
 def is_zarr(path: Any) -> bool:
@@ -25,8 +30,7 @@ def open_store(path: str) -> Any:
         if is_zarr(path):
             import_extra("zarr", "dask")
             return xarray.open_dataset(whole_path, engine="zarr", consolidated=False, **UNDECODED)
-        store = xarray.backends.NetCDF4DataStore(_MappedFile(whole_path))
-        return xarray.open_dataset(store, **UNDECODED)
+        return _open_netcdf(whole_path)
     except (OSError, ValueError) as error:
         kind = "Zarr" if is_zarr(path) else "NetCDF"
         raise InputError(f"'{path}' cannot be read as {kind}: {error}.") from error
@@ -34,10 +38,10 @@ def open_store(path: str) -> Any:
 
 def in_chunks(dataset: Any, path: str) -> Any:
     """As Dask arrays. Stored chunks are joined along time only, so that tiles read quickly."""
-    import_extra("dask", "dask")
+    dask_array, names = import_extra("dask.array", "dask"), list(dataset.variables)
     times = [dim for dim in dataset.dims if axes.has_role(dim, dataset[dim], "time")]
     # The arrays' names tell a resumed run whether the file has changed.
-    token = repr((os.path.abspath(path), os.path.getsize(path), os.path.getmtime(path)))
+    token = repr((os.path.abspath(path), stamp := _stamp(path)))
     chunked = {}
     for name, array in dataset.data_vars.items():
         if array.ndim < 2 or array.dtype.kind not in "biuf":
@@ -46,42 +50,61 @@ def in_chunks(dataset: Any, path: str) -> Any:
         sizes = {dim: stored.get(dim, 1 if dim in times else n) for dim, n in array.sizes.items()}
         if time := next((dim for dim in sizes if dim in times), None):
             sizes[time] *= max(1, VALUES_PER_CHUNK // max(1, math.prod(sizes.values())))
-        chunked[name] = array.variable.chunk(sizes, name=f"{name}-{token}")
+        if is_zarr(path):
+            chunked[name] = array.variable.chunk(sizes, name=f"{name}-{token}")
+            continue
+        others = tuple(other for other in names if other != name)
+        source = _StoredVariable(
+            os.path.abspath(path), stamp, name, others, array.shape, array.dtype
+        )
+        meta = np.empty((0,) * array.ndim, array.dtype)
+        values = dask_array.from_array(source, tuple(sizes.values()), f"{name}-{token}", meta=meta)
+        chunked[name] = array.variable.copy(data=values)
     return dataset.assign(chunked)
 
 
-class _MappedFile:
-    """An xarray file manager, which opens its file again in any process that reads it.
+def _stamp(path: str) -> tuple[int, float]:
+    return os.path.getsize(path), os.path.getmtime(path)
 
-    HDF5 can crash on reopening a file that is held open, but not on a mapping of it.
-    """
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.dataset: Any = None
-        self.image: mmap.mmap | None = None
+def _open_netcdf(path: str) -> Any:
+    """HDF5 can crash on reading text from a file that another handle holds, but not from memory."""
+    netcdf = import_extra("netCDF4", "fields")
+    with netcdf.Dataset(path) as file:
+        names = [name for name, variable in file.variables.items() if variable.dtype is str]
+    dataset = axes.xarray().open_dataset(path, engine="netcdf4", drop_variables=names, **UNDECODED)
+    if not names:
+        return dataset
+    with (
+        open(path, "rb") as raw,
+        mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as image,
+        netcdf.Dataset(path, memory=image) as file,
+    ):
+        texts = {name: (file[name].dimensions, np.array(file[name][...], str)) for name in names}
+    whole = dataset.assign_coords(texts)
+    whole.set_close(dataset.close)
+    return whole
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _MappedFile, (self.path,)
 
-    def acquire(self, needs_lock: bool = True) -> Any:
-        if self.dataset is None:
-            with open(self.path, "rb") as file:
-                if file.read(4) == b"\x89HDF":
-                    self.image = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            self.dataset = import_extra("netCDF4", "fields").Dataset(self.path, memory=self.image)
-        elif self.image is not None and hasattr(mmap, "MADV_DONTNEED"):
-            # The pages of earlier reads would count as this process's memory.
-            self.image.madvise(mmap.MADV_DONTNEED)
-        return self.dataset
+@dataclass(frozen=True)
+class _StoredVariable:
+    """What Dask reads chunks from. The file is open only during a read, in whichever process."""
 
-    def acquire_context(self, needs_lock: bool = True) -> AbstractContextManager[Any]:
-        return nullcontext(self.acquire())
+    path: str
+    stamp: tuple[int, float]
+    name: str
+    others: tuple[str, ...]
+    shape: tuple[int, ...]
+    dtype: np.dtype
 
-    def close(self, needs_lock: bool = True) -> None:
-        if self.dataset is not None:
-            self.dataset.close()
-        self.dataset = self.image = None
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
-    def __del__(self) -> None:
-        self.close()
+    def __getitem__(self, region: Any) -> np.ndarray:
+        if not os.path.exists(self.path) or _stamp(self.path) != self.stamp:
+            raise InputError(f"'{self.path}' has changed since it was read. Read it again.")
+        options = {"engine": "netcdf4", "drop_variables": self.others, **UNDECODED}
+        # The NetCDF library cannot open files in two threads at once.
+        with _one_read_at_a_time, axes.xarray().open_dataset(self.path, **options) as dataset:
+            return dataset[self.name].variable[region].values

@@ -1,27 +1,38 @@
-"""What the estimators that give one class to each case share."""
+"""What the jobs that give one answer for each case share, whatever their inputs and target."""
 
 import warnings
-from collections.abc import Hashable
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import torch
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
+from climatorch.core.checks import is_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.jobs.base import Estimator
-from climatorch.jobs.cases.nets import ClassTask
-from climatorch.samples.cases.cases import LabelledCases, is_column_name
-from climatorch.targets.classes import Classes, prediction_table
-from climatorch.training.options import as_options
+from climatorch.jobs.base import Estimator, FitContext
+from climatorch.jobs.cases.task import CaseTask
+from climatorch.samples.cases.labelled import CaseSplit, LabelledCases
+from climatorch.samples.cases.roles import is_column_name
+from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet, columns_first
+from climatorch.scores.shuffles import ShuffledInput, Shuffles, sampled
+from climatorch.targets.base import Target, score_sheets
+from climatorch.training.options import TrainOptions
+
+MAX_SHUFFLED_CASES = 1000
 
 
-class CaseClassifier(ClassifierMixin, Estimator):
-    """Reading is apart from fitting, so that an evaluation reads and computes features once."""
+class CaseModel(Estimator):
+    """A job adds its way to read cases, and its `target_type` with that target's baselines."""
+
+    target_type: ClassVar[type[Target]]
+    metrics: ClassVar[tuple[str, ...]]
+    max_shuffled: ClassVar[int] = MAX_SHUFFLED_CASES
+    target_: Any
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train on all labelled cases.
@@ -34,135 +45,162 @@ class CaseClassifier(ClassifierMixin, Estimator):
         groups : like `y`, optional
             Cases of one group stay on one side of any validation split.
         """
-        with reported_notes() as notes:
-            return self.fit_cases(*self.read_labelled(X, y, groups, notes), notes)
-
-    def predict_proba(self, X: Any) -> Any:
-        """Return shape (cases, classes), in the order of `classes_`; NaN for unusable cases."""
-        with reported_notes() as notes:
-            cases = self.read_new(X, notes)
-            return self._keyed(X, cases, self.case_probabilities(cases, notes), self.classes_)
-
-    def predict(self, X: Any) -> Any:
-        """Return each case's most probable class, or None where it has nothing to classify."""
-        with reported_notes() as notes:
-            cases = self.read_new(X, notes)
-            probabilities = self.case_probabilities(cases, notes)
-        predicted = self.classes_[probabilities.argmax(axis=1)]
-        if (unusable := np.isnan(probabilities[:, 0])).any():
-            predicted = np.where(unusable, np.array(None), predicted)
-        return self._keyed(X, cases, predicted)
+        return self._fit_all(X, y, groups)
 
     def predict_table(self, X: Any) -> pd.DataFrame:
-        """Return a data frame of `id`, `prediction` and `prob_<class>`, a row for each case."""
-        with reported_notes() as notes:
-            cases = self.read_new(X, notes)
-            probabilities = self.labels_.by_level(self.case_probabilities(cases, notes))
-        table = prediction_table(probabilities, self.labels_.levels)
-        table.insert(0, "id", cases.ids.to_flat_index())
+        """Return `id`, `prediction`, and `prob_<class>` or `lower` and `upper`, for each case."""
+        ids, outputs = self._new_outputs(X)
+        table = self.target_.predict(outputs).table()
+        table.insert(0, "id", ids.to_flat_index())
         return table
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the labelled cases. One that gets no class counts as wrong."""
-        predicted = np.asarray(self.predict(X), dtype=object)
-        truth = self.per_case(X, y, "y")
-        known = truth.notna().to_numpy()
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average(predicted[known] == truth[known].to_numpy(object), weights=weights))
-
-    @property
-    def classes_(self) -> np.ndarray:
-        return self.labels_.seen
-
-    def read_labelled(
-        self, X: Any, y: Any, groups: Any, notes: Notes, folds: Any = None
-    ) -> tuple[Any, LabelledCases]:
-        """Return a reader for new data, and the cases. Nothing here is learned from values."""
+    def read(
+        self, X: Any, y: Any, notes: Notes, groups: Any = None, folds: Any = None
+    ) -> LabelledCases:
+        # Reading may take minutes, so a missing device is reported first.
         self._training_device()
         reserved: list[Hashable] = [role for role in (y, groups, folds) if is_column_name(role)]
         reader, cases, labels, groups = self._read_training(
             X, _as_column(y), groups, reserved, notes
         )
-        return reader, LabelledCases.of(cases, labels, groups, notes)
+        given = None if folds is None or is_number(folds) else self.per_case(X, folds, "folds")
+        labelled = LabelledCases.of(cases, labels, groups, self.target_type, notes)
+        return replace(labelled, reader=reader, given_folds=given)
 
-    def fit_cases(self, reader: Any, labelled: LabelledCases, notes: Notes) -> Self:
-        rng, device = self._start_fit()
-        labelled = labelled.in_canonical_order()
-        self.reader_, self.labels_ = reader, Classes.of(labelled.labels)
-        self.n_train_, self.label_name_ = len(labelled), labelled.label_name
-        task = ClassTask(labelled, self.labels_, as_options(self.training), rng, device, notes)
-        self.predictor_ = self._fit_predictor(task)
-        self.fingerprints_ = self.fingerprints(labelled.cases)
-        self.notes_ = notes.table()
-        return self
+    @classmethod
+    def read_together(cls, models: dict[str, Any], *given: Any) -> dict[str, Any]:
+        """Models that need the same features share them. All keep the cases that all can use."""
+        needs = {name: repr(model._reading_needs()) for name, model in models.items()}
+        read = super().read_together({need: models[name] for name, need in needs.items()}, *given)
+        ids = {need: labelled.cases.ids for need, labelled in read.items()}
+        usable = reduce(pd.Index.intersection, ids.values())
+        kept = {need: read[need].take(np.flatnonzero(ids[need].isin(usable))) for need in read}
+        return {name: kept[need] for name, need in needs.items()}
 
-    def fingerprints(self, cases: Any) -> np.ndarray:
+    def _fit(self, samples: LabelledCases, split: CaseSplit, context: FitContext) -> None:
+        train = samples.in_canonical_order(split.train)
+        self.reader_, self.label_name_, self.n_train_ = train.reader, train.label_name, len(train)
+        task = CaseTask(**vars(context), labelled=train, target=self._fit_target(train.labels))
+        self.predictor_, self.target_ = self._fit_predictor(task)
+        self.fingerprints_ = self._fingerprints(train.cases)
+
+    def held_out(
+        self, samples: LabelledCases, splits: Sequence[CaseSplit], notes: Notes
+    ) -> list[HeldOut]:
+        (split,) = splits
+        train, test = samples.in_canonical_order(split.train), samples.take(split.test)
+        rng, device = np.random.default_rng(self.seed_), self._prediction_device()
+        task = CaseTask(TrainOptions(), rng, device, Notes(), train, self.target_)
+        inputs = [self.predictor_.views[0].matrix(part.cases) for part in (train, test)]
+        own = self.target_.predict(self.outputs(test.cases, notes))
+        predictions = {MODEL: own} | self._baselines(task, *inputs)
+        keys = pd.DataFrame({"sample": split.test, "block": test.clusters})
+        ranking, sheet = score_sheets(self.target_, keys, predictions, test.labels, self.metrics)
+        table = pd.DataFrame({"id": test.cases.ids.to_flat_index(), "truth": test.labels})
+        return [HeldOut(ranking, {"scores": sheet}, table.join(own.table()))]
+
+    def result_tables(self, held: HeldOut, samples: Any) -> dict[str, pd.DataFrame]:
+        sheet = held.sheets["scores"]
+        summary = self._summary(sheet) | {"n_test_groups": sheet.keys["block"].nunique()}
+        return {
+            "summary": pd.DataFrame([summary]),
+            "scores": sheet.intervals(),
+            "predictions": columns_first(held.predictions, "id", "fold"),
+        }
+
+    def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
+        if lead is not None:
+            raise InputError("`lead` is for a forecaster or a field model.")
+        cases = self._read_cases(X, notes)
+        truth = self.target_.as_vectors(self._true_labels(X, y, cases.ids, notes))
+        is_new = ~np.isin(self._fingerprints(cases), self.fingerprints_)
+        rows = np.flatnonzero(is_new & cases.usable() & ~np.isnan(truth[:, 0]))
+        rows = sampled(rows, self.max_shuffled, "case", notes)
+        inputs, parts, outputs = self._shuffled_inputs(cases.take(rows))
+
+        def losses(changed: Any) -> np.ndarray:
+            return np.square(self.target_.predict(outputs(changed)).vectors - truth[rows]).sum(1)
+
+        return Shuffles(inputs, len(rows), parts, losses, self.target_.squared_error, rows)
+
+    def outputs(self, cases: Any, notes: Notes) -> np.ndarray:
+        """The model's outputs, NaN for a case that has no usable values."""
+        usable = cases.usable()
+        reason = "left without a prediction for having no usable values"
+        notes.add((~usable).sum(), "case", reason, cases.ids[~usable])
+        outputs = np.full((len(cases), self.target_.width), np.nan)
+        if usable.any():
+            chosen = cases if usable.all() else cases.take(np.flatnonzero(usable))
+            for view in self.predictor_.views:
+                view.review(chosen, notes)
+            outputs[usable] = self.predictor_.outputs(chosen, self._prediction_device())
+        return outputs
+
+    def _new_outputs(self, X: Any) -> tuple[pd.Index, np.ndarray]:
+        check_is_fitted(self)
+        with reported_notes(depth=1) as notes:
+            cases = self._read_cases(X, notes)
+            return cases.ids, self.outputs(cases, notes)
+
+    def _true_labels(self, X: Any, y: Any, ids: pd.Index, notes: Notes) -> Any:
+        """By default those of the evaluation's held-out cases."""
+        if y is not None or not self.evaluation_:
+            return self.target_type.read(self.per_case(X, y, "y"), notes)
+        held = self.evaluation_["predictions"]
+        return pd.Series(held.truth.array, held.id.astype(str)).reindex(ids.astype(str))
+
+    def _reading_needs(self) -> dict[str, Any]:
+        """Equal for two estimators that read the same cases."""
+        return self.get_params() | dict.fromkeys(("model", "training", "random_state"))
+
+    def _fingerprints(self, cases: Any) -> np.ndarray:
         """What tells a training case from a new one."""
         return cases.fingerprints()
 
-    def reading_needs(self) -> str:
-        """Equal for two estimators whose `read_labelled` gives the same cases."""
-        return repr({**self.get_params(), "model": None, "training": None, "random_state": None})
+    def _keyed(self, X: Any, ids: pd.Index, values: np.ndarray | pd.DataFrame) -> Any:
+        """A value or a row for each case, in the form that suits `X`."""
+        return np.asarray(values)
 
-    def case_probabilities(self, cases: Any, notes: Notes) -> np.ndarray:
-        usable = cases.usable()
-        reason = "left without a class for having nothing to classify"
-        notes.add((~usable).sum(), "case", reason, cases.ids[~usable])
-        probabilities = np.full((len(cases), len(self.classes_)), np.nan)
-        if usable.any():
-            chosen = cases if usable.all() else cases.take(np.flatnonzero(usable))
-            probabilities[usable] = self._probabilities(chosen, self._prediction_device(), notes)
-        return probabilities
-
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"n_classes": len(self.classes_), "n_train": self.n_train_}
-
-    def baseline_inputs(self, cases: Any) -> np.ndarray:
-        """The cases as a standardised matrix, for the logistic baseline."""
-        return self.predictor_.view.matrix(cases)
-
-    def _probabilities(self, cases: Any, device: torch.device, notes: Notes) -> np.ndarray:
-        self.predictor_.review(cases, notes)
-        return self.predictor_.probabilities(cases, device)
-
-    def read_new(self, X: Any, notes: Notes) -> Any:
-        check_is_fitted(self)
-        return self._read_cases(X, notes)
-
-    def _trained_nets(self) -> list[Any]:
-        return self.predictor_.nets
-
-    def _keyed(self, X: Any, cases: Any, values: np.ndarray, columns: Any = None) -> Any:
-        return values
-
-    def _read_training(
-        self, X: Any, y: Any, groups: Any, reserved: list[Hashable], notes: Notes
-    ) -> tuple[Any, Any, Any, Any]:
-        """Return the reader, the cases, and a label and group (or None) for each."""
-        raise NotImplementedError
-
-    def _read_cases(self, X: Any, notes: Notes) -> Any:
-        raise NotImplementedError
+    # What the kind of input decides.
 
     def per_case(self, X: Any, values: Any, name: str) -> pd.Series:
         """Read `values`, given like `y`, as a Series indexed by the ids of the cases."""
         raise NotImplementedError
 
-    def _fit_predictor(self, task: ClassTask) -> Any:
+    def _read_training(
+        self, X: Any, y: Any, groups: Any, reserved: list[Hashable], notes: Notes
+    ) -> tuple[Any, Any, Any, Any]:
+        """Return a reader for new data, the cases, and a label and group (or None) for each."""
         raise NotImplementedError
+
+    def _read_cases(self, X: Any, notes: Notes) -> Any:
+        raise NotImplementedError
+
+    def _fit_predictor(self, task: CaseTask) -> tuple[Any, Target]:
+        """Return the model, and the target with its calibration."""
+        raise NotImplementedError
+
+    def _shuffled_inputs(self, cases: Any) -> tuple[Any, list[ShuffledInput], Callable]:
+        """Return inputs, the ways to shuffle them, and the function from inputs to outputs."""
+        raise NotImplementedError
+
+    # What the kind of target decides.
+
+    def _fit_target(self, labels: Any) -> Target:
+        return self.target_type.fit(labels)
+
+    def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
+        """The predictions of simple models, given the cases as standardised matrices."""
+        raise NotImplementedError
+
+    def _summary(self, sheet: ScoreSheet) -> dict[str, Any]:
+        return sheet.summary() | sheet.baseline_scores()
 
 
 def _as_column(y: Any) -> Any:
     if getattr(y, "ndim", 1) != 2 or y.shape[1] != 1:
         return y
     warnings.warn(
-        "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4
+        "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 5
     )
     return y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.ravel(y)
-
-
-def require_labels(y: Any) -> None:
-    if y is None:
-        raise InputError(
-            "A classifier requires y to be passed, but the target y is None. Give the labels."
-        )

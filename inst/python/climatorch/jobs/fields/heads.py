@@ -1,25 +1,38 @@
 """One lead's output: a blend of forecasts, weighted by how each did on held-out blocks of time."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from climatorch.jobs.fields.patterns import TINY, History, fit_logistic
+from climatorch.jobs.fields.lags import History
 from climatorch.jobs.fields.task import FieldTask
-from climatorch.linear.ridge import Affine, BlockedRidge, ridge
+from climatorch.linear.affine import Affine
+from climatorch.linear.blending import blend_shares
+from climatorch.linear.eofs import TINY
+from climatorch.linear.logistic import fit_logistic
+from climatorch.linear.ridge import Moments, Ridge, ridge_by_folds
+from climatorch.time.splits import blocked_folds
 
 CALIBRATION_STRENGTH = 10.0
 UNSEEN_LOGIT = -30.0
 # A constant forecast would have no correlation to report.
 MOST_DAMPING = 0.01
-BLEND_VOTES = 6
 # The direct regressions were tuned on the held-out blocks, so they must clearly help there.
-BLEND_MARGIN = 0.05
+BLEND_CAUTION = 0.1
 
-# A map from inputs to outputs, and each row's output while that row was held out.
-Route = tuple[Affine, np.ndarray]
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to forecast: its map of the inputs, and each row's output while it was held out."""
+
+    affine: Affine
+    held_out: np.ndarray
+
+    def then(self, link: Affine) -> "Candidate":
+        return Candidate(self.affine.then(link), link(self.held_out))
 
 
 def fit_head(
@@ -37,34 +50,43 @@ def fit_head(
     """
     rows, lead = history.positions[:, 0], task.leads[at]
     target = task.ahead[rows, at]
-    direct = BlockedRidge(inputs, history.ticks, weights, gap=lead + history.length)
-    if task.class_task is None:
-        routes = _routes(direct.fit([target[:, None]]), evolved)
-        routes[0] = _linked(routes[0], _value_link(task, history.state, evolved, target))
-        return _blend(routes, lambda outputs: weights * (outputs[:, 0] - target) ** 2)
+    folds = blocked_folds(history.steps, gap=lead + history.length)
+    if not task.n_classes:
+        own, direct = _candidates(
+            ridge_by_folds(inputs, [target[:, None]], folds, weights), evolved
+        )
+        own = own.then(_value_link(task, history.state, evolved, target))
+        return _blend([own, direct], lambda outputs: weights @ (outputs[:, 0] - target) ** 2)
     codes = target.astype(int)
-    if (by_class := task.class_task.class_weights()) is not None:
-        weights = weights * by_class[codes]
-    # The later state says more than its class, but only if the field shows the class at all.
+    # Regress both on the class and on the later state. The state also tells how far inside its
+    # class a map lies, but it is of no use where the field does not show the class.
     later = _later_state(history.state, task.maps.shifted(np.array([lead]))[rows, 0], codes)
-    routes = _routes(direct.fit([later, np.eye(task.n_classes)[codes]]), evolved)
-    routes = [_linked(r, _class_link(r[1], codes, weights, task.n_classes)) for r in routes]
+    direct_fits = ridge_by_folds(inputs, [later, task.target.least_squares(target)], folds, weights)
+    weights = weights * task.target.weights(task.ahead, task.options.class_weights)[codes]
+    candidates = [
+        one.then(_class_link(one.held_out, codes, weights, task.n_classes))
+        for one in _candidates(direct_fits, evolved)
+    ]
     each = np.arange(len(codes))
-    return _blend(routes, lambda logits: -weights * special.log_softmax(logits, 1)[each, codes])
+    return _blend(candidates, lambda logits: -weights @ special.log_softmax(logits, 1)[each, codes])
 
 
-def _routes(direct: list[Route], evolved: np.ndarray) -> list[Route]:
+def _candidates(direct: list[tuple[Affine, np.ndarray]], evolved: np.ndarray) -> list[Candidate]:
     """The evolved state as it is, then the direct regressions, each as a map of all columns."""
     n_inputs, n_states = len(direct[0][0].weights), evolved.shape[1]
     picked = Affine(np.eye(n_inputs + n_states, n_states, -n_inputs), np.zeros(n_states))
-    return [(picked, evolved)] + [
-        (Affine(np.pad(head.weights, ((0, n_states), (0, 0))), head.bias), held_out)
+    return [Candidate(picked, evolved)] + [
+        Candidate(Affine(np.pad(head.weights, ((0, n_states), (0, 0))), head.bias), held_out)
         for head, held_out in direct
     ]
 
 
-def _linked(route: Route, link: Affine) -> Route:
-    return route[0].then(link), link(route[1])
+def _blend(candidates: list[Candidate], loss: Callable[[np.ndarray], float]) -> Affine:
+    """The first candidate alone, unless the held-out blocks clearly favour a blend."""
+    prior = np.eye(len(candidates))[0]
+    shares = blend_shares([one.held_out for one in candidates], loss, prior, BLEND_CAUTION)
+    weights = np.tensordot(shares, [one.affine.weights for one in candidates], 1)
+    return Affine(weights, shares @ [one.affine.bias for one in candidates])
 
 
 def _later_state(state: np.ndarray, positions: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -78,9 +100,9 @@ def _value_link(
 ) -> Affine:
     """The target given its state, damped as far as the held-out forecasts deserve."""
     known = ~np.isnan(task.now)
-    link = ridge(state[known], task.now[known, None], np.ones(known.sum()), 1.0)
+    link = Ridge(Moments.of(state[known], task.now[known, None])).fit(1.0)
     signal, centred = held_out @ link.weights[:, 0], target - link.bias[0]
-    # It is never amplified, which would overshoot a trend that held-out forecasts fell short of.
+    # A factor above one would chase a trend that the held-out forecasts fell short of.
     damping = np.clip(centred @ signal / max(signal @ signal, TINY), MOST_DAMPING, 1)
     return Affine(damping * link.weights, link.bias)
 
@@ -96,18 +118,3 @@ def _class_link(
     else:
         link.bias[codes[0]] = 0
     return link
-
-
-def _blend(routes: list[Route], losses: Callable[[np.ndarray], np.ndarray]) -> Affine:
-    """Give each vote in turn to the route that most lowers the loss of the mean."""
-
-    def loss(voted: list[Route]) -> float:
-        return losses(np.mean([held_out for _, held_out in voted], axis=0)).sum()
-
-    chosen: list[Route] = []
-    for _ in range(BLEND_VOTES):
-        chosen.append(min(routes, key=lambda route: loss([*chosen, route])))
-    if loss(chosen) > (1 - BLEND_MARGIN) * loss(routes[:1]):
-        return routes[0][0]
-    weights = np.mean([head.weights for head, _ in chosen], axis=0)
-    return Affine(weights, np.mean([head.bias for head, _ in chosen], axis=0))

@@ -4,24 +4,26 @@ A century of months holds few independent events, too few for a network to beat 
 """
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from scipy import special
 
-from climatorch.core.storage import storable
-from climatorch.jobs.fields.dynamics import Dynamics, fit_dynamics
+from climatorch.core.parts import storable
+from climatorch.jobs.fields.dynamics import Dynamics
 from climatorch.jobs.fields.heads import fit_head
-from climatorch.jobs.fields.patterns import History, Patterns, lagged_inputs
+from climatorch.jobs.fields.lags import History, PatternLags
+from climatorch.jobs.fields.patterns import Patterns
 from climatorch.jobs.fields.task import MIN_ORIGINS, FieldTask
-from climatorch.linear.ridge import Affine
+from climatorch.linear.affine import Affine
 from climatorch.samples.maps.maps import Maps
-from climatorch.time.calendars import Clock
+from climatorch.targets.base import Target
+from climatorch.time.axis import TimeAxis
 
 WINDOWS = (1, 6, 24)
 
 
-@storable
+@storable("pattern_window")
 @dataclass(frozen=True)
 class WindowModel:
     """Forecasts from `length` steps in a row, with a head for each lead."""
@@ -31,7 +33,7 @@ class WindowModel:
     heads: list[Affine]
 
 
-@storable
+@storable("pattern_model")
 @dataclass(frozen=True)
 class PatternModel:
     """Each forecast comes from the longest window whose maps are all there."""
@@ -39,22 +41,24 @@ class PatternModel:
     patterns: Patterns
     by_window: list[WindowModel]
     leads: tuple[int, ...]
-    gives_classes: bool
+    lags: PatternLags
+    nets: ClassVar[list[Any]] = []
 
     @classmethod
-    def fit(cls, task: FieldTask, window: int | None) -> "PatternModel":
+    def fit(cls, task: FieldTask, window: int | None) -> tuple["PatternModel", Target]:
+        task.loss()  # Refuses `class_weights` that do not suit the target.
         shortest, *longer = WINDOWS if window is None else (window,)
         task.origins(shortest)
         unused = sorted(set(task.options.given()) - {"class_weights", "device"})
         reason = 'unused, as "auto" is solved exactly'
         task.notes.add(len(unused), "training option", reason, unused)
-        # A longer history must be usual in the record.
+        # A longer window is learned only if at least half of the origins have it.
         enough = np.maximum(MIN_ORIGINS, (~np.isnan(task.ahead)).sum(axis=0) / 2)
         longer = [length for length in longer if (task.usable(length).sum(axis=0) >= enough).all()]
         patterns = Patterns.fit(task)
-        projected = patterns.project(task.maps)
-        models = [_fit_window(task, projected, length) for length in (shortest, *longer)]
-        return cls(patterns, models, task.leads, bool(task.n_classes))
+        projected, lags = patterns.project(task.maps), PatternLags()
+        models = [_fit_window(task, projected, lags, length) for length in (shortest, *longer)]
+        return cls(patterns, models, task.leads, lags), task.target
 
     @property
     def windows(self) -> tuple[int, ...]:
@@ -62,39 +66,39 @@ class PatternModel:
 
     @property
     def n_weights(self) -> int:
-        maps = [a for m in self.by_window for a in (m.dynamics.step, *m.heads)]
+        maps = [a for m in self.by_window for a in (m.dynamics.change, *m.heads)]
         return sum(affine.weights.size for affine in maps)
 
     def outputs(
-        self, maps: Maps, origins: np.ndarray, clock: Clock, device: torch.device
+        self, maps: Maps, origins: np.ndarray, axis: TimeAxis, device: torch.device
     ) -> np.ndarray:
         projected = self.patterns.project(maps)
         outputs = np.empty((len(origins), len(self.leads), len(self.by_window[0].heads[0].bias)))
         for model in self.by_window:
-            history = History(*projected, maps.histories(model.length), maps.ticks).take(origins)
+            history = History(*projected, maps.histories(model.length), maps.steps).take(origins)
             if not (whole := (history.positions >= 0).all(axis=1)).any():
                 break
             history = history.take(whole)
-            inputs = lagged_inputs(history, clock)
-            evolved = model.dynamics.forecast(history, clock, self.leads)
+            inputs = self.lags(history, axis)
+            evolved = model.dynamics.forecast(history, axis, self.leads)
             for at, head in enumerate(model.heads):
                 outputs[whole, at] = head(np.hstack([inputs, evolved[:, at]]))
-        return special.softmax(outputs, axis=2) if self.gives_classes else outputs
+        return outputs
 
 
 def _fit_window(
-    task: FieldTask, projected: tuple[np.ndarray, np.ndarray], length: int
+    task: FieldTask, projected: tuple[np.ndarray, np.ndarray], lags: PatternLags, length: int
 ) -> WindowModel:
-    positions, ticks = task.maps.histories(length), task.maps.ticks
+    positions, steps = task.maps.histories(length), task.maps.steps
     origins = np.flatnonzero((positions >= 0).all(axis=1))
-    history = History(*projected, positions, ticks).take(origins)
+    history = History(*projected, positions, steps).take(origins)
     # The start of the record counts half as much as its end: climate and instruments drift.
-    weights = 0.5 ** ((ticks.max() - history.ticks) / np.ptp(ticks))
+    weights = 0.5 ** ((steps.max() - history.steps) / np.ptp(steps))
     following = task.maps.shifted(np.array([1]))[origins, 0]
-    dynamics, evolved = fit_dynamics(
-        history, following, weights / weights.mean(), task.clock, task.leads
+    dynamics, evolved = Dynamics().fitted(
+        history, following, weights / weights.mean(), task.axis, task.leads
     )
-    inputs = lagged_inputs(history, task.clock)
+    inputs = lags(history, task.axis)
     heads = [
         fit_head(task, at, history.take(known), inputs[known], evolved[known, at], weights[known])
         for at, known in enumerate(~np.isnan(task.ahead[origins]).T)

@@ -1,52 +1,39 @@
 """What one fit of a field model works from."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-import torch
 
 from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes
-from climatorch.jobs.cases.nets import ClassTask
+from climatorch.jobs.base import FitContext
 from climatorch.samples.maps.maps import Maps
-from climatorch.time.calendars import Clock
-from climatorch.training.options import TrainOptions
+from climatorch.targets.base import Loss
+from climatorch.targets.classes import Classes
+from climatorch.time.axis import TimeAxis
 
 MIN_ORIGINS = 10
 
 
-class FieldPredictor(Protocol):
-    @property
-    def windows(self) -> tuple[int, ...]:
-        """The lengths of history that it can forecast from, shortest first."""
-
-    def outputs(
-        self, maps: Maps, origins: np.ndarray, clock: Clock, device: torch.device
-    ) -> np.ndarray:
-        """(origins, leads, classes) probabilities, or (origins, leads, 1) standardised values."""
-
-
 @dataclass(frozen=True)
-class FieldTask:
-    """`ahead` (maps, leads) and `now` (maps,) hold class codes or standardised values, or NaN."""
+class FieldTask(FitContext):
+    """`ahead` (maps, leads) and `now` (maps,) hold the encoded labels."""
 
     maps: Maps
-    clock: Clock
+    axis: TimeAxis
     cell_weights: np.ndarray
     leads: tuple[int, ...]
     ahead: np.ndarray
     now: np.ndarray
-    class_task: ClassTask | None
-    options: TrainOptions
-    rng: np.random.Generator
-    device: torch.device
-    notes: Notes
+    target: Any
 
     @property
     def n_classes(self) -> int:
         """Zero for regression."""
-        return 0 if self.class_task is None else len(self.class_task.classes.seen)
+        return self.target.width if isinstance(self.target, Classes) else 0
+
+    def loss(self) -> Loss:
+        return self.target.loss(self.ahead, self.options.class_weights, self.device, 0.0)
 
     def usable(self, window: int) -> Any:
         """(maps, leads): which origins have `window` maps in a row, and a label."""

@@ -1,22 +1,21 @@
 """The simple forecasts that a network has to beat."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import torch
 
-from climatorch.jobs.forecast.calibration import Calibration, Points
-from climatorch.jobs.forecast.nets import ForecastTask
+from climatorch.jobs.forecast.calibration import Forecast, ForecastCalibration, Points
+from climatorch.jobs.forecast.task import ForecastTask
 from climatorch.jobs.forecast.window_regression import WindowRegression
 from climatorch.samples.windows.timeline import Timeline
+from climatorch.time.calendars import parts_of
+from climatorch.time.climatology import ClimateForecast
 from climatorch.training.windows import WindowSource
 
-# Maps origins and levels to forecasts (origins, leads, targets) and their quantiles.
-Forecast = Callable[[np.ndarray, Sequence[float]], tuple[np.ndarray, np.ndarray]]
-
-MIN_VALUES_IN_CELL = 5
+MIN_VALUES_IN_SLOT = 5
 
 
 def season_length(timeline: Timeline, training_steps: int) -> int:
@@ -38,16 +37,12 @@ def fit_baselines(
         "linear regression": WindowRegression(WindowSource(timeline, torch.device("cpu")), task),
     }
     calibrated = {
-        name: _calibrated(
-            Calibration.fit(timeline, task.validation, source, task.kinds), timeline, source
+        name: ForecastCalibration.fit(timeline, task.validation, source, task.kinds).applied(
+            timeline, source
         )
         for name, source in points.items()
     }
-    return calibrated | {"climatology": Climatology(timeline, until, levels)}
-
-
-def _calibrated(calibration: Calibration, timeline: Timeline, points: Points) -> Forecast:
-    return lambda origins, levels: calibration.forecast(timeline, origins, points, levels)
+    return calibrated | {"climatology": _climatology(timeline, until, levels)}
 
 
 def _repeat_season(timeline: Timeline, season: int, origins: np.ndarray) -> np.ndarray:
@@ -57,44 +52,25 @@ def _repeat_season(timeline: Timeline, season: int, origins: np.ndarray) -> np.n
     return timeline.panel.values[rows, : timeline.n_targets, None].astype(float)
 
 
-class Climatology:
-    """Each series' past values in the same month and, for sub-daily data, the same hour.
+def _climatology(timeline: Timeline, until: int, levels: Sequence[float]) -> Forecast:
+    """Each series' past values in the same month and, for sub-daily data, the same hour."""
+    axis = timeline.axis
 
-    Where a cell is too small, the hour alone is used, then the series, then all series.
-    """
+    def dated(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        codes, ticks = pd.factorize(timeline.ticks_at(rows))
+        parts = parts_of(axis.stamps(ticks)) if axis.has_dates else np.zeros((len(ticks), 4))
+        return parts.astype(np.int32)[codes], timeline.panel.series_of(rows)
 
-    def __init__(self, timeline: Timeline, until: int, levels: Sequence[float]) -> None:
-        self.timeline, ticks = timeline, timeline.panel.ticks()
-        rows = np.flatnonzero(ticks < until)
-        cells, actual = self._cells(rows), timeline.actual()[rows]
-        self.tables = [[_summarise(values, cell, levels) for cell in cells] for values in actual.T]
+    past = np.flatnonzero(timeline.panel.ticks() < until)
+    (parts, series), values = dated(past), timeline.actual()[past]
+    by = ("series", *["hour"] * (axis.step_in_days() < 1), *["month"] * axis.has_dates)
+    usual = ClimateForecast(
+        values, parts, by, series=series, levels=levels, fewest=MIN_VALUES_IN_SLOT
+    )
 
-    def _cells(self, rows: np.ndarray) -> list[np.ndarray]:
-        axis, series = self.timeline.axis, self.timeline.panel.series_of(rows)
-        if not axis.has_dates:
-            return [series, 0 * series]
-        codes, ticks = pd.factorize(self.timeline.ticks_at(rows))
-        stamps = axis.stamps(ticks)
-        by_hour = series * 24 + (stamps.hour.to_numpy() * (axis.step_in_days() < 1))[codes]
-        return [by_hour * 13 + stamps.month.to_numpy()[codes], by_hour, series, 0 * series]
-
-    def __call__(
-        self, origins: np.ndarray, levels: Sequence[float]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        rows, places = np.unique(self.timeline.lead_rows(origins), return_inverse=True)
-        cells = self._cells(rows)
-        found = np.full((len(rows), len(self.tables), 1 + len(levels)), np.nan)
-        for target, tables in zip(found.transpose(1, 0, 2), self.tables, strict=True):
-            for cell, table in zip(cells, tables, strict=True):
-                open_rows = np.isnan(target[:, 0])
-                target[open_rows] = table.reindex(cell[open_rows])
-        found = found[places.reshape(len(origins), -1)]
+    def forecast(origins: np.ndarray, levels: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        rows, places = np.unique(timeline.lead_rows(origins), return_inverse=True)
+        found = usual(*dated(rows))[places.reshape(len(origins), -1)]
         return found[..., 0], found[..., 1:]
 
-
-def _summarise(values: np.ndarray, cells: np.ndarray, levels: Sequence[float]) -> pd.DataFrame:
-    """The mean, then the quantiles, of each cell with enough values."""
-    grouped, distinct = pd.Series(values).groupby(cells), np.unique(levels)
-    table = pd.concat([grouped.mean(), grouped.quantile(distinct).unstack()[list(levels)]], axis=1)
-    counts = grouped.count()
-    return table[counts >= min(MIN_VALUES_IN_CELL, counts.max())]
+    return forecast

@@ -1,92 +1,67 @@
-"""Any source of point forecasts, with the calibration that makes it a distribution."""
+"""Any source of point forecasts, with how lively each window is, as a distribution."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from climatorch.core.storage import storable
-from climatorch.samples.windows.timeline import Timeline
-from climatorch.targets.quantiles import AmountSpread, ErrorSpread, PointForecast
+from climatorch.core.parts import storable
+from climatorch.samples.windows.timeline import Timeline, chunks
+from climatorch.targets.numbers import NumberKind
+from climatorch.targets.quantiles import PointForecast, QuantileTable
 
 # Maps origins to scaled forecasts, (origins, leads, targets, 1), or (..., 3) with a low and a high.
 Points = Callable[[np.ndarray], np.ndarray]
-
-VALUES_PER_CHUNK = 400_000
-OFTEN_ZERO = 0.2
-SKEWED = 3.0
-SMALLEST_SPREAD = 0.01
+# Maps origins and levels to forecasts (origins, leads, targets) and their quantiles, in own units.
+Forecast = Callable[[np.ndarray, Sequence[float]], tuple[np.ndarray, np.ndarray]]
 
 
-def chunks(timeline: Timeline, origins: np.ndarray) -> Iterator[np.ndarray]:
-    """Pieces of `origins` whose windows and forecasts are small."""
-    size = (timeline.layout.horizon + timeline.layout.window // 8) * timeline.n_targets
-    return iter(
-        np.array_split(origins, min(len(origins), 1 + len(origins) * size // VALUES_PER_CHUNK))
-    )
-
-
-@storable
+@storable("forecast_calibration")
 @dataclass(frozen=True)
-class TargetKind:
-    """`non_negative` is None where the data suggests it, and true or false where the user said."""
+class ForecastCalibration:
+    """`usual_activity` is each target's mean standard deviation within a validation window.
 
-    non_negative: bool | None
-    often_zero: bool
-    is_skewed: bool
+    Errors are larger after a lively window, though only the share `activity_weight` of their
+    spread grows with it. No scaled spread is below `smallest_spread`.
+    """
 
-    @classmethod
-    def of(cls, values: np.ndarray, non_negative: bool | None) -> "TargetKind":
-        values = values[~np.isnan(values)]
-        if non_negative is None and values.min() < 0:
-            non_negative = False
-        often_zero = bool(non_negative is not False and (values == 0).mean() >= OFTEN_ZERO)
-        centred = values - values.mean()
-        is_skewed = abs((centred**3).mean()) > SKEWED * centred.std() ** 3
-        return cls(non_negative, often_zero, bool(often_zero or is_skewed))
-
-
-@storable
-@dataclass(frozen=True)
-class Calibration:
-    """`usual_activity` is each target's mean standard deviation within a validation window."""
-
-    kinds: list[TargetKind]
+    kinds: list[NumberKind]
     usual_activity: np.ndarray
-    spreads: list[ErrorSpread | AmountSpread]
+    errors: list[QuantileTable]
+    activity_weight: float = 0.5
+    smallest_spread: float = 0.01
 
     @classmethod
     def fit(
-        cls, timeline: Timeline, origins: np.ndarray, points: Points, kinds: list[TargetKind]
-    ) -> "Calibration":
+        cls, timeline: Timeline, origins: np.ndarray, points: Points, kinds: list[NumberKind]
+    ) -> "ForecastCalibration":
         activity, _ = _window_facts(timeline, origins)
         bare = cls(kinds, activity.mean(axis=0), [])
         forecasts = bare.point_forecasts(timeline, origins, points(origins))
-        actual, n_steps = timeline.actual_after(origins), _steps_covered(timeline, origins)
-        spreads = [
-            (AmountSpread if kind.often_zero else ErrorSpread).fit(
-                forecast, actual[..., i], n_steps
-            )
+        actual, horizon = timeline.actual_after(origins), timeline.layout.horizon
+        # The errors of lead h overlap, so n steps of validation hold n / h independent ones.
+        n_steps = np.ptp(timeline.ticks_at(origins)) // timeline.panel.step + horizon
+        n_independent = n_steps / np.arange(1, horizon + 1)
+        errors = [
+            QuantileTable.fit(forecast, actual[..., i], n_independent, kind.often_zero)
             for i, (kind, forecast) in enumerate(zip(kinds, forecasts, strict=True))
         ]
-        return cls(kinds, bare.usual_activity, spreads)
+        return replace(bare, errors=errors)
 
     def point_forecasts(
         self, timeline: Timeline, origins: np.ndarray, scaled: np.ndarray
     ) -> list[PointForecast]:
         activity, lowest = _window_facts(timeline, origins)
-        unit = timeline.target_scales(origins)[1]
+        unit, least = timeline.target_scales(origins)[1], self.smallest_spread
         scaled = np.sort(scaled, axis=-1)
         middle = scaled[..., scaled.shape[-1] // 2]
         if scaled.shape[-1] > 1:
             below, above = middle - scaled[..., 0], scaled[..., -1] - middle
         else:
-            # Errors are larger after a lively window, though less than in proportion.
-            below = above = (
-                1 + (activity + SMALLEST_SPREAD) / (self.usual_activity + SMALLEST_SPREAD)
-            )[:, None] / 2
-        below, above = (np.maximum(side, SMALLEST_SPREAD) * unit for side in (below, above))
-        # A target that was only never negative so far, such as summer temperature, may yet be.
+            liveliness = (activity + least) / (self.usual_activity + least)
+            below = above = 1 + self.activity_weight * (liveliness[:, None] - 1)
+        below, above = (np.maximum(side, least) * unit for side in (below, above))
+        # A negative value in the window lifts a floor that was only guessed from the data.
         seen_negative = timeline.in_own_units(lowest[:, None], origins) < -1e-5 * unit
         forecasts = []
         for i, (kind, value) in enumerate(
@@ -101,13 +76,13 @@ class Calibration:
             )
         return forecasts
 
-    def forecast(
-        self, timeline: Timeline, origins: np.ndarray, points: Points, levels: Sequence[float]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return (origins, leads, targets), and quantiles with one more axis, in own units."""
-        forecasts = self.point_forecasts(timeline, origins, points(origins))
-        quantiles = [s.quantiles(f, levels) for s, f in zip(self.spreads, forecasts, strict=True)]
-        return np.stack([f.value for f in forecasts], axis=2), np.stack(quantiles, axis=2)
+    def applied(self, timeline: Timeline, points: Points) -> Forecast:
+        def forecast(origins: np.ndarray, levels: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+            found = self.point_forecasts(timeline, origins, points(origins))
+            quantiles = [e.quantiles(f, levels) for e, f in zip(self.errors, found, strict=True)]
+            return np.stack([one.value for one in found], axis=2), np.stack(quantiles, axis=2)
+
+        return forecast
 
 
 def _window_facts(timeline: Timeline, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,15 +92,8 @@ def _window_facts(timeline: Timeline, origins: np.ndarray) -> tuple[np.ndarray, 
             (len(origins), timeline.n_targets), np.inf
         )
     facts = [
-        (
-            windows.std(axis=-1, dtype=float),
-            windows.min(axis=-1),
-        )
+        (windows.std(axis=-1, dtype=float), windows.min(axis=-1))
         for windows in map(timeline.target_windows, chunks(timeline, origins))
     ]
     activity, lowest = map(np.concatenate, zip(*facts, strict=True))
     return activity, lowest
-
-
-def _steps_covered(timeline: Timeline, origins: np.ndarray) -> int:
-    return int(np.ptp(timeline.ticks_at(origins))) // timeline.panel.step + timeline.layout.horizon

@@ -8,22 +8,30 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from climatorch.core.checks import as_list, flag, number, one_of, whole_number
+from climatorch.core.checks import as_list, flag, is_number, number, one_of, quoted, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.io.long_table import LongTable
-from climatorch.jobs.base import Estimator
-from climatorch.jobs.forecast import recipes as forecast_recipes
-from climatorch.jobs.forecast.calibration import Calibration, Points, TargetKind, chunks
-from climatorch.jobs.forecast.nets import ForecastTask
+from climatorch.jobs.base import Estimator, FitContext
+from climatorch.jobs.forecast import recipes
+from climatorch.jobs.forecast.calibration import ForecastCalibration
+from climatorch.jobs.forecast.nets import ForecastNets
+from climatorch.jobs.forecast.results import forecast_tables
+from climatorch.jobs.forecast.scoring import ForecastScorer
+from climatorch.jobs.forecast.shuffles import window_shuffles
+from climatorch.jobs.forecast.task import ForecastTask
 from climatorch.nets import as_net
 from climatorch.samples.scaling import SCALINGS
 from climatorch.samples.windows.future import add_future
 from climatorch.samples.windows.layout import ForecastLayout, Roles, fit_cycles, fit_scales
 from climatorch.samples.windows.table import forecast_table
-from climatorch.samples.windows.timeline import ALWAYS, Timeline
-from climatorch.targets.quantiles import LEVELS, chance_above
-from climatorch.time.splits import first_tick, split_tick
+from climatorch.samples.windows.timeline import Timeline, Windows, chunks
+from climatorch.scores.numbers import NUMBER_METRICS, number_terms
+from climatorch.scores.sheet import HeldOut
+from climatorch.scores.shuffles import Shuffles
+from climatorch.targets.numbers import NumberKind
+from climatorch.targets.quantiles import chance_above, interval_levels
+from climatorch.time.splits import ALWAYS, Period, require_no_groups
 from climatorch.training.options import TrainOptions, as_options
 from climatorch.training.windows import WindowSource
 
@@ -85,6 +93,9 @@ class Forecaster(Estimator):
         What was dropped, filled or skipped.
     """
 
+    kinds = ("forecaster",)
+    sample_name = "window"
+
     def __init__(
         self,
         target: Any = None,
@@ -132,9 +143,7 @@ class Forecaster(Estimator):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Train on the data frame `X`, keeping its end for validation."""
-        with reported_notes() as notes:
-            self.fit_until(self.read_table(X), ALWAYS, notes)
-        return self
+        return self._fit_all(X, None)
 
     def continue_training(
         self, X: Any, training: TrainOptions | None = None, validation: Any = None
@@ -151,11 +160,14 @@ class Forecaster(Estimator):
         """
         check_is_fitted(self)
         with reported_notes() as notes:
-            timeline = self.timeline(X, notes)
+            timeline = self._timeline(X, notes)
             rng = np.random.default_rng([self.seed_, self.n_train_])
-            start = self._validation_start(timeline.table, ALWAYS, validation)
-            task = self._task(timeline, start, ALWAYS, rng, self._prediction_device(), notes)
-            self._finish_fit(task, self.predictor_.continued(task, as_options(training)), notes)
+            context = FitContext(as_options(training), rng, self._prediction_device(), notes)
+            samples = Windows(timeline.table, self.index)
+            start = self._validation_start(samples, samples.splitter.everything(), validation)
+            task = self._task(timeline, start, ALWAYS, context)
+            self._calibrate(task, self.predictor_.continued(task, context.options))
+            self.evaluation_, self.notes_ = {}, notes.table()
         return self
 
     def predict(
@@ -187,7 +199,7 @@ class Forecaster(Estimator):
             The key, `variable`, `origin`, `lead`, `time`, `prediction`, `lower` and `upper`.
         """
         with reported_notes() as notes:
-            timeline = self.timeline(X, notes)
+            timeline = self._timeline(X, notes)
             origins = timeline.last_origins(notes)
             add_future(timeline, origins, future, notes)
             return forecast_table(
@@ -210,12 +222,12 @@ class Forecaster(Estimator):
         did not see. The other arguments and the result are those of `predict`, plus `actual`.
         """
         with reported_notes() as notes:
-            timeline = self.timeline(X, notes)
-            first = (
-                self.first_unseen(timeline.table)
-                if start is None
-                else first_tick(timeline.table, self.index, start, "start")
-            )
+            timeline = self._timeline(X, notes)
+            samples = Windows(timeline.table, self.index)
+            if start is None:
+                first = self.first_unseen(samples)
+            else:
+                first = samples.splitter.first_from(start, "start")
             origins = timeline.origins(
                 first, ALWAYS, whole_number(stride, "stride"), notes, "hindcast", need_target=False
             )
@@ -225,82 +237,106 @@ class Forecaster(Estimator):
                 timeline, origins, values | {"actual": timeline.actual_after(origins)}
             )
 
-    def read_table(self, X: Any) -> LongTable:
+    def score(self, X: Any, y: None = None) -> float:
+        """R2 of the forecasts from every origin in `X`, as the mean over the targets."""
+        with reported_notes() as notes:
+            timeline = self._timeline(X, notes)
+            origins = timeline.origins(-ALWAYS, ALWAYS, 1, notes, "scored")
+        timeline.require_windows(origins, "in the data")
+        point = self._values(timeline, origins, None, (), ())["prediction"]
+        sums = number_terms(timeline.actual_after(origins), point).sum(axis=(0, 1))
+        return float(NUMBER_METRICS["r2"].from_sums(sums).mean())
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """As `predict`."""
+        return self.predict(X)
+
+    def read(self, X: Any, y: Any, notes: Notes, groups: Any = None, folds: Any = None) -> Windows:
         self._training_device()
-        return LongTable(X, self.key)
+        require_no_groups(groups)
+        table = LongTable(X, self.key)
+        self._roles(table)
+        return Windows(table, self.index)
 
-    def fit_until(self, table: LongTable, until: int, notes: Notes) -> None:
-        """Fit on the rows before tick `until`."""
-        rng, device = self._start_fit()
-        self.bounds(None)
-        roles = Roles.read(
-            table.frame,
-            self.index,
-            self.past,
-            key=self.key,
-            targets=self.target,
-            future=self.future,
-            static=self.static,
+    @classmethod
+    def read_together(cls, models: dict[str, Any], *given: Any) -> dict[str, Any]:
+        first, *others = models.values()
+        if differing := [
+            name
+            for name in ("target", "index", "key", "horizon")
+            if any(as_list(getattr(one, name)) != as_list(getattr(first, name)) for one in others)
+        ]:
+            raise InputError(
+                f"The models must make the same forecasts, but {quoted(differing)} differs."
+            )
+        return dict.fromkeys(models, first.read(*given))
+
+    def held_out(self, samples: Windows, splits: Sequence[Period], notes: Notes) -> list[HeldOut]:
+        timeline = Timeline(samples.table, self.layout_, notes)
+        context = FitContext(
+            TrainOptions(), np.random.default_rng(0), self._prediction_device(), Notes()
         )
-        start = self._validation_start(table, until, self.validation)
-        self.layout_ = self._fit_layout(table, roles, start, notes)
-        timeline = Timeline(table, self.layout_, notes)
-        task = self._task(timeline, start, until, rng, device, notes)
-        predictor = forecast_recipes.fit(
-            task, as_net(self.model), self.loss, self.anchor, as_options(self.training)
+        start = self._validation_start(samples, splits[0], self.validation)
+        task = self._task(timeline, start, splits[0].start, context)
+        model = self.calibration_.applied(timeline, partial(self.predictor_.points, task.source))
+        scorer = ForecastScorer(model, self.predictor_.loss, task, splits[0], notes)
+        return [scorer.held_out(period) for period in splits]
+
+    def result_tables(self, held: HeldOut, samples: Windows) -> dict[str, pd.DataFrame]:
+        return forecast_tables(held, samples, self.layout_.roles.targets)
+
+    def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
+        timeline = self._timeline(X, notes)
+        unseen = self.first_unseen(Windows(timeline.table, self.index))
+        return window_shuffles(timeline, self.predictor_, unseen, lead, notes)
+
+    def first_unseen(self, samples: Windows) -> int:
+        axis = samples.table.placement(self.index, self.layout_.axis).axis
+        return self.layout_.axis.tick_on(axis, self.last_tick_) + axis.step
+
+    def roles(self) -> dict[str, Any]:
+        roles = self.layout_.roles
+        columns = [*roles.key, roles.index, *roles.variables, *roles.static]
+        return {"columns": columns, "key": self.key, "index": self.index}
+
+    def facts(self) -> dict[str, Any]:
+        return {"Job": "Forecast"} | self.layout_.facts()
+
+    def describe(self) -> dict[str, Any]:
+        sizes = {"window": self.layout_.window, "horizon": self.layout_.horizon}
+        return (
+            super().describe()
+            | sizes
+            | {"step": str(self.layout_.axis), "loss": self.predictor_.loss}
         )
-        self._finish_fit(task, predictor, notes)
 
-    def task_before(
-        self, timeline: Timeline, until: int, rng: np.random.Generator, notes: Notes
-    ) -> ForecastTask:
-        """The training and validation windows that a fit on the rows before `until` would use."""
-        start = self._validation_start(timeline.table, until, self.validation)
-        return self._task(timeline, start, until, rng, self._prediction_device(), notes)
+    def _fit(self, samples: Windows, split: Period, context: FitContext) -> None:
+        interval_levels(self.level)
+        table, start = samples.table, self._validation_start(samples, split, self.validation)
+        self.layout_ = self._fit_layout(table, self._roles(table), start, context.notes)
+        task = self._task(Timeline(table, self.layout_, context.notes), start, split.start, context)
+        net = as_net(self.model)
+        self._calibrate(task, recipes.fit(task, net, self.loss, self.anchor, context.options))
 
-    def timeline(self, X: Any, notes: Notes) -> Timeline:
+    def _roles(self, table: LongTable) -> Roles:
+        named = {"key": self.key, "targets": self.target, "future": self.future}
+        return Roles.read(table.frame, self.index, self.past, **named, static=self.static)
+
+    def _timeline(self, X: Any, notes: Notes) -> Timeline:
         check_is_fitted(self)
         timeline = Timeline(LongTable(X, self.key), self.layout_, notes)
         timeline.require_known_series()
         timeline.warn_if_far_outside()
         return timeline
 
-    def points(self, timeline: Timeline) -> Points:
-        return partial(self.predictor_.points, WindowSource(timeline, self._prediction_device()))
-
-    def first_unseen(self, table: LongTable) -> int:
-        """The tick, on the table's axis, of the step after the last one that the fit saw."""
-        axis = table.placement(self.index, self.layout_.axis).axis
-        return (
-            int(axis.ticks_of(self.layout_.axis.stamps(np.array([self.last_tick_])))[0]) + axis.step
-        )
-
-    def bounds(self, level: float | None) -> tuple[float, float]:
-        level = number(self.level if level is None else level, "level", low=0.01, below=0.9981)
-        return (1 - level) / 2, (1 + level) / 2
-
-    def input_columns(self) -> list[Any]:
-        roles = self.layout_.roles
-        return [*roles.key, roles.index, *roles.variables, *roles.static]
-
-    def describe(self) -> dict[str, Any]:
-        layout = self.layout_
-        sizes = {"window": layout.window, "horizon": layout.horizon, "n_train": self.n_train_}
-        return (
-            super().describe()
-            | sizes
-            | {"step": layout.axis.describe_step(), "loss": self.predictor_.loss}
-        )
-
-    def _trained_nets(self) -> list[Any]:
-        return self.predictor_.nets
-
-    def _validation_start(self, table: LongTable, until: int, validation: Any) -> int:
+    def _validation_start(self, samples: Windows, split: Period, validation: Any) -> int:
+        if split.rolls and not (is_number(validation) and validation < 1):
+            validation = None
         given = (validation, as_options(self.training).validation, VALIDATION_SHARE)
         when = next(value for value in given if value is not None)
         if isinstance(when, int | float) and when == 0:
             raise InputError("`validation` cannot be 0: the intervals are calibrated on it.")
-        return split_tick(table, self.index, when, "validation", until)
+        return samples.splitter.before(split.start).cut(when, "validation")
 
     def _fit_layout(
         self, table: LongTable, roles: Roles, start: int, notes: Notes
@@ -322,41 +358,36 @@ class Forecaster(Estimator):
         return ForecastLayout(roles, placed.axis, window, horizon, history, scales, statics, cycles)
 
     def _task(
-        self, timeline: Timeline, start: int, until: int, rng: Any, device: Any, notes: Notes
+        self, timeline: Timeline, start: int, until: int, context: FitContext
     ) -> ForecastTask:
         stride = whole_number(self.stride, "stride")
-        train, validation = timeline.split(start, until, stride, rng, notes)
-        stated = None if self.non_negative is None else flag(self.non_negative, "non_negative")
-        kinds = [TargetKind.of(values, stated) for values in timeline.targets_before(until)]
-        low, high = self.bounds(None)
-        source = WindowSource(timeline, device)
-        return ForecastTask(source, train, validation, kinds, (low, 0.5, high), rng)
+        train, validation = timeline.split(start, until, stride, context.rng, context.notes)
+        kinds = [NumberKind.of(one, self.non_negative) for one in timeline.targets_before(until)]
+        (low, high), source = interval_levels(self.level), WindowSource(timeline, context.device)
+        return ForecastTask(source, train, validation, kinds, (low, 0.5, high), context.rng)
 
-    def _finish_fit(self, task: ForecastTask, predictor: Any, notes: Notes) -> None:
-        timeline = task.source.timeline
-        points = partial(predictor.points, task.source)
-        calibration = Calibration.fit(timeline, task.validation, points, task.kinds)
+    def _calibrate(self, task: ForecastTask, predictor: ForecastNets) -> None:
+        timeline, points = task.source.timeline, partial(predictor.points, task.source)
+        calibration = ForecastCalibration.fit(timeline, task.validation, points, task.kinds)
         last = timeline.ticks_at(task.validation).max() + self.layout_.horizon * timeline.panel.step
-        self.last_tick_ = int(self.layout_.axis.ticks_of(timeline.axis.stamps(np.array([last])))[0])
+        self.last_tick_ = timeline.axis.tick_on(self.layout_.axis, last)
         self.predictor_, self.calibration_, self.n_train_ = predictor, calibration, len(task.train)
-        self.evaluation_, self.notes_ = {}, notes.table()
 
     def _values(
         self, timeline: Timeline, origins: np.ndarray, level: Any, quantiles: Any, threshold: Any
     ) -> dict[str, np.ndarray]:
-        wanted = [
-            number(p, "quantiles", low=LEVELS[0], below=LEVELS[-1] + 1e-9)
-            for p in as_list(quantiles)
-        ]
+        grid = self.calibration_.errors[0].levels
+        wanted = [number(p, "quantiles", grid[0], grid[-1] + 1e-9) for p in as_list(quantiles)]
         thresholds = [number(value, "threshold", low=-np.inf) for value in as_list(threshold)]
         names = ["lower", "upper", *(f"q_{p:g}" for p in wanted)]
-        levels = [*self.bounds(level), *wanted, *(LEVELS if thresholds else [])]
-        points, pieces = self.points(timeline), []
+        bounds = interval_levels(self.level if level is None else level)
+        levels, pieces = [*bounds, *wanted, *(grid if thresholds else [])], []
+        points = partial(self.predictor_.points, WindowSource(timeline, self._prediction_device()))
+        forecast = self.calibration_.applied(timeline, points)
         for chunk in chunks(timeline, origins):
-            point, found = self.calibration_.forecast(timeline, chunk, points, levels)
-            piece = {"prediction": point} | {
-                name: found[..., i].copy() for i, name in enumerate(names)
-            }
-            grid = found[..., len(names) :]
-            pieces.append(piece | {f"prob_above_{t:g}": chance_above(grid, t) for t in thresholds})
+            point, found = forecast(chunk, levels)
+            piece = {"prediction": point} | {n: found[..., i].copy() for i, n in enumerate(names)}
+            for value in thresholds:
+                piece[f"prob_above_{value:g}"] = chance_above(found[..., len(names) :], grid, value)
+            pieces.append(piece)
         return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

@@ -9,8 +9,9 @@ import torch
 
 from climatorch.core.checks import one_of
 from climatorch.core.errors import InputError
-from climatorch.jobs.forecast.history_ridge import HistoryRidge
-from climatorch.jobs.forecast.nets import ForecastNets, ForecastTask
+from climatorch.jobs.forecast.history_ridge import fit_history_ridge
+from climatorch.jobs.forecast.nets import ForecastNets
+from climatorch.jobs.forecast.task import ForecastTask
 from climatorch.nets.base import Net
 from climatorch.nets.forecasting import ANCHORS, Forecasting
 from climatorch.nets.window_summary import WindowSummary
@@ -109,12 +110,12 @@ def _fit_auto(task: ForecastTask, loss: str, anchor: str, given: TrainOptions) -
     best = rich if rich.validation_loss < (1 - needed) * plain.validation_loss else plain
     options = replace(best.options, checkpoint=given.checkpoint)
     nets = [best, *(task.fit_net(best.net, loss, options) for _ in range(N_NETS - 1))]
-    ridge = None if anchor == "none" else HistoryRidge.fit(task.source, task.train, task.validation)
+    ridge = None if anchor == "none" else fit_history_ridge(task)
     return ForecastNets(nets, loss).blended(task, ridge)
 
 
 def _trial(task: ForecastTask, net: Forecasting, loss: str, given: TrainOptions) -> TrainedNet:
-    """The end of a schedule beats a lucky epoch, so a net that overfits gets a shorter schedule."""
+    """A net that overfits is trained anew for fewer epochs, which beats keeping its best epoch."""
     tuned = _tuned(task, STEPS_FOR_AUTO)
     trained = task.fit_net(net, loss, given.completed(**tuned))
     losses = trained.history.validation_loss

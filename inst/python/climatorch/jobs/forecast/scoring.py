@@ -1,209 +1,138 @@
-"""Scoring a forecaster and its baselines on the same held-out windows."""
+"""A forecaster and its baselines on the same held-out windows, summed as they are made."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from climatorch.core.notes import Notes
-from climatorch.io.long_table import LongTable
-from climatorch.jobs.forecast.baselines import Forecast, fit_baselines, season_length
-from climatorch.jobs.forecast.calibration import chunks
-from climatorch.jobs.forecast.forecaster import Forecaster
+from climatorch.jobs.forecast.baselines import fit_baselines, season_length
+from climatorch.jobs.forecast.calibration import Forecast
+from climatorch.jobs.forecast.task import ForecastTask
+from climatorch.samples.scaling import Scaler
 from climatorch.samples.windows.table import forecast_table
-from climatorch.samples.windows.timeline import ALWAYS, Timeline
-from climatorch.samples.windows.view import forecast_view
-from climatorch.scores import numbers as scoring
-from climatorch.time.splits import time_blocks
+from climatorch.samples.windows.timeline import Timeline, chunks, sample_origins
+from climatorch.scores.numbers import (
+    ABSOLUTE,
+    NUMBER_METRICS,
+    PINBALL_LEVELS,
+    SQUARED,
+    N,
+    number_terms,
+)
+from climatorch.scores.score import Metric, summed_by
+from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet
+from climatorch.targets.numbers import NumberKind
+from climatorch.time.splits import Period
 
 MAX_SCORED_VALUES = 20_000_000
+MAX_SCORED_WINDOWS = 2_000_000
 MAX_KEPT_PREDICTIONS = 500_000
-# Forecasts whose leads overlap share their errors, so a block spans several horizons.
-HORIZONS_PER_BLOCK = 3
-MIN_BLOCK_STEPS = 10
-FEW_BLOCKS = 5
-# Is shown the scorer, a model's name, some origins and their error terms.
-Observer = Callable[["ForecastScorer", str, np.ndarray, np.ndarray], None]
-
-
-def origin_blocks(steps: np.ndarray, horizon: int) -> np.ndarray:
-    """A short test gets shorter blocks, down to one horizon, so that it has an interval at all."""
-    wanted = max(MIN_BLOCK_STEPS, HORIZONS_PER_BLOCK * horizon)
-    return time_blocks(steps, min(wanted, max(horizon, (np.ptp(steps) + 1) // FEW_BLOCKS)))
+METRICS = ("mae", "rmse", "coverage", "width", "r2", "mase", "pinball")
 
 
 class ForecastScorer:
+    """`task` has the windows before `first`, on which the baselines are fitted."""
+
     def __init__(
-        self,
-        model: Forecaster,
-        table: LongTable,
-        starts: list[int],
-        last: int,
-        notes: Notes,
-        observe: Observer | None,
+        self, model: Forecast, loss: str, task: ForecastTask, first: Period, notes: Notes
     ) -> None:
-        self.table, self.starts, self.last = table, starts, last
-        self.notes, self.observe = notes, observe
-        self.horizon, self.targets = model.layout_.horizon, model.layout_.roles.targets
-        self.step = max(table.placement(model.index).axis.step, 1)
-        self.levels = [*model.bounds(None), *scoring.PINBALL_LEVELS]
-        n_origins = max(1, (last - starts[0]) // self.step + 2 - self.horizon)
-        self.blocks = origin_blocks(np.arange(n_origins), self.horizon)
-        n_values = n_origins * len(table.ids) * self.horizon * len(self.targets)
-        self.share_scored = min(1, MAX_SCORED_VALUES / n_values)
-        self.share_kept = min(1, MAX_KEPT_PREDICTIONS / n_values)
-        sizes = (self.blocks[-1] + 1, len(table.ids), len(starts), self.horizon, len(self.targets))
-        self.sums: dict[str, scoring.ErrorSums] = defaultdict(lambda: scoring.ErrorSums(*sizes))
-        self.predictions: list[pd.DataFrame] = []
-        self.n_windows = 0
-        self.rng = np.random.default_rng(0)
-
-    def use(self, model: Forecaster, start: int) -> None:
-        """Fit the baselines on the rows before `start`, split as the model splits them."""
-        self.model, self.timeline = model, Timeline(self.table, model.layout_, self.notes)
-        timeline, points = self.timeline, model.points(self.timeline)
-        task = model.task_before(timeline, start, self.rng, Notes())
-        season = season_length(timeline, (start - int(timeline.panel.starts.min())) // self.step)
-        self.forecasts: dict[str, Forecast] = {
-            "model": lambda origins, levels: model.calibration_.forecast(
-                timeline, origins, points, levels
-            ),
-            **fit_baselines(task, start, season, self.levels),
-        }
+        self.timeline, self.tested, self.notes = task.source.timeline, first.tested, notes
+        self.rng, timeline = task.rng, self.timeline
+        n_origins = max(1, len(self.tested.ticks) + 1 - timeline.layout.horizon)
+        self.first_leads = replace(self.tested, ticks=self.tested.ticks[:n_origins])
+        self.levels = [task.levels[0], task.levels[-1], *PINBALL_LEVELS]
+        n_before = (first.start - int(timeline.panel.starts.min())) // timeline.panel.step
+        season = season_length(timeline, n_before)
+        self.forecasts = {MODEL: model} | fit_baselines(task, first.start, season, self.levels)
         self.actual = timeline.actual()
-        self.naive_errors = _seasonal_naive_errors(timeline, self.actual, start, season)
+        self.naive_errors = _seasonal_naive_errors(timeline, self.actual, first.start, season)
+        # The score that the loss aims at comes first.
+        headline = "rmse" if loss in ("mse", "rmse") else "mae"
+        self.metrics = {name: NUMBER_METRICS[name] for name in (headline, *METRICS)}
+        # These come from before all the folds, so that every fold and model has the same.
+        earlier = self.actual[timeline.panel.ticks() < self.tested.ticks[0]].T
+        self.scaler = Scaler.fit(earlier)
+        self.is_skewed = any(NumberKind.of(values, None).is_skewed for values in earlier)
 
-    def score_fold(self, fold: int) -> None:
-        timeline, following = self.timeline, [*self.starts[1:], ALWAYS]
-        until = min(following[fold] + (self.horizon - 1) * self.step, self.last + 1)
-        origins = timeline.origins(self.starts[fold], until, 1, self.notes, "test")
+    def held_out(self, period: Period) -> HeldOut:
+        timeline, horizon = self.timeline, self.timeline.layout.horizon
+        until = min(period.stop + (horizon - 1) * timeline.panel.step, self.tested.end)
+        origins = timeline.origins(period.start, until, 1, self.notes, "test")
         timeline.require_windows(
-            origins, f"in the test part from {timeline.axis.show(self.starts[fold])}"
+            origins, f"in the test part from {timeline.axis.show(period.start)}"
         )
-        kept, origins = self._latest(origins), self._sample(origins)
-        self.n_windows += len(origins)
-        for chunk in chunks(timeline, origins):
-            self._score(chunk, fold)
-        point, bounds = self.forecasts["model"](kept, self.levels[:2])
-        values = {"prediction": point, "lower": bounds[..., 0], "upper": bounds[..., 1]}
-        table = forecast_table(
-            timeline, kept, values | {"actual": self.actual[timeline.lead_rows(kept)]}
-        )
-        self.predictions.append(table if len(self.starts) == 1 else table.assign(fold=fold + 1))
+        predictions, origins = self._predictions(origins), self._sample(origins)
+        blocks = self.first_leads.blocks(timeline.ticks_at(origins + 1), horizon)
+        (block_codes, block_names), n_series = pd.factorize(blocks), len(timeline.panel)
+        by_lead, by_series, by_origin = {}, {}, {}
+        for name, forecast in self.forecasts.items():
+            by_lead[name], by_series[name], by_origin[name] = self._sums(
+                forecast, origins, block_codes
+            )
+        variables, leads = np.arange(timeline.n_targets), np.arange(1, horizon + 1)
+        sheets = {
+            "by_lead": self._sheet(by_lead, block=block_names, lead=leads, variable=variables),
+            "by_series": self._sheet(
+                by_series, start=[period.start], series=range(n_series), variable=variables
+            ),
+        }
+        keys = pd.DataFrame({"sample": origins, "block": blocks})
+        return HeldOut(ScoreSheet(keys, by_origin, self._ranking_metrics()), sheets, predictions)
+
+    def _sums(
+        self, forecast: Forecast, origins: np.ndarray, blocks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The terms by block and lead, by series, and (those that rank models) by origin."""
+        timeline, by_origin = self.timeline, []
+        by_lead: Any = 0
+        by_series: Any = 0
+        # Several targets have no unit in common but their own spreads.
+        units = self.scaler.scale if timeline.n_targets > 1 else np.ones(1)
+        for rows in chunks(timeline, np.arange(len(origins))):
+            series = timeline.panel.series_of(chunk := origins[rows])
+            actual, naive = self.actual[timeline.lead_rows(chunk)], self.naive_errors[series, None]
+            terms = number_terms(actual, *forecast(chunk, self.levels), self.scaler.centre, naive)
+            by_lead += summed_by(blocks[rows], terms, blocks.max() + 1)
+            by_series += summed_by(series, over_leads := terms.sum(axis=1), len(timeline.panel))
+            scaled = over_leads[..., [N, ABSOLUTE, SQUARED]] / units[:, None] ** np.arange(3)
+            by_origin.append(scaled.sum(axis=1, dtype=np.float32))
+        return by_lead, by_series, np.concatenate(by_origin)
+
+    def _sheet(self, sums: dict[str, np.ndarray], **axes: Any) -> ScoreSheet:
+        keys = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
+        terms = {name: values.reshape(len(keys), -1) for name, values in sums.items()}
+        return ScoreSheet(keys, terms, self.metrics).take(np.flatnonzero(terms[MODEL][:, N]))
+
+    def _ranking_metrics(self) -> dict[str, Metric]:
+        prefix, names = "scaled " * (self.timeline.n_targets > 1), ("mae", "rmse")
+        return {prefix + n: NUMBER_METRICS[n] for n in (names[::-1] if self.is_skewed else names)}
+
+    def _share_within(self, n_values: int, n_windows: int) -> float:
+        """The share of the windows of all the folds that keeps them within these limits."""
+        layout = self.timeline.layout
+        n_origins = len(self.first_leads.ticks) * len(self.timeline.panel)
+        allowed = min(n_windows, n_values / (layout.horizon * self.timeline.n_targets))
+        return min(1, allowed / n_origins)
 
     def _sample(self, origins: np.ndarray) -> np.ndarray:
-        size = max(1, round(self.share_scored * len(origins)))
-        self.notes.add(
-            len(origins) - size, "test window", f"passed over, for a random {size:,} of all"
+        share = self._share_within(MAX_SCORED_VALUES, MAX_SCORED_WINDOWS)
+        return sample_origins(
+            origins, max(1, round(share * len(origins))), self.rng, self.notes, "test"
         )
-        return np.sort(self.rng.choice(origins, size, replace=False))
 
-    def _latest(self, origins: np.ndarray) -> np.ndarray:
-        """The predictions travel with the fit, so their table is bounded. A hindcast gives all."""
+    def _predictions(self, origins: np.ndarray) -> pd.DataFrame:
+        """They travel with the fit, so only the latest are kept. A hindcast gives all."""
         ticks = self.timeline.ticks_at(origins)
-        kept = origins[ticks >= np.quantile(ticks, 1 - self.share_kept, method="lower")]
-        self.notes.add(
-            len(origins) - len(kept), "early test window", "left out of the predictions' table"
-        )
-        return kept
-
-    def _score(self, origins: np.ndarray, fold: int) -> None:
-        timeline = self.timeline
-        series, actual = timeline.panel.series_of(origins), self.actual[timeline.lead_rows(origins)]
-        blocks = self.blocks_of(origins)
-        for name, forecast in self.forecasts.items():
-            terms = scoring.error_terms(
-                actual,
-                *forecast(origins, self.levels),
-                self._centre,
-                self.naive_errors[series, None],
-            )
-            self.sums[name].add(terms, blocks, series, fold)
-            if self.observe:
-                self.observe(self, name, origins, terms)
-
-    def blocks_of(self, origins: np.ndarray) -> np.ndarray:
-        return self.blocks[(self.timeline.ticks_at(origins) - self.starts[0]) // self.step + 1]
-
-    @cached_property
-    def _centre(self) -> np.ndarray:
-        """Any fixed value near the targets keeps their sums of squares accurate."""
-        return np.array(
-            [scale.pooled.centre[0] for scale in self.model.layout_.scales[: len(self.targets)]]
-        )
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        scores = pd.DataFrame(
-            {"variable": target, "model": name, "metric": metric}
-            | scoring.with_interval(sums.score(metric, i))
-            for i, target in enumerate(self.targets)
-            for name, sums in self.sums.items()
-            for metric in self._metrics()
-        )
-        every_series = self.timeline.panel.key_columns(np.arange(len(self.table.ids)))
-        starts = self.timeline.axis.stamps(np.array(self.starts))
-        folds = pd.DataFrame({"fold": np.arange(len(starts)) + 1, "start": starts})
-        return {
-            "summary": pd.DataFrame(self._headline(i, scores) for i in range(len(self.targets))),
-            "scores": scores,
-            "by_lead": self._by_lead(),
-            "by_series": self._table("by_series", every_series),
-            "by_fold": self._table("by_fold", folds),
-            "predictions": (predictions := pd.concat(self.predictions, ignore_index=True)),
-            "recent_forecasts": forecast_view(predictions),
-        }
-
-    def _metrics(self) -> list[str]:
-        """The one that the model's loss aims at comes first."""
-        first = "rmse" if self.model.predictor_.loss in ("mse", "rmse") else "mae"
-        return list(dict.fromkeys([first, *scoring.METRICS]))
-
-    def _table(self, part: str, labels: pd.DataFrame) -> pd.DataFrame:
-        return scoring.metric_table(
-            {n: getattr(s, part) for n, s in self.sums.items()}, labels, self.targets
-        )
-
-    def _by_lead(self) -> pd.DataFrame:
-        sums = {name: sums.by_lead.sum(axis=0) for name, sums in self.sums.items()}
-        table = scoring.metric_table(
-            sums, pd.DataFrame({"lead": np.arange(self.horizon) + 1}), self.targets
-        )
-        own, metric = table[table.model == "model"], self._metrics()[0]
-        intervals = pd.DataFrame(
-            [
-                scoring.with_interval(
-                    self.sums["model"].score(metric, self.targets.index(target), [lead - 1])
-                )
-                for target, lead in zip(own.variable, own.lead, strict=True)
-            ],
-            index=own.index,
-        )
-        return table.join(intervals[["low", "high"]].add_prefix(f"{metric}_"))
-
-    def _headline(self, target: int, scores: pd.DataFrame) -> dict[str, Any]:
-        scores = scores[scores.variable == self.targets[target]]
-        own, metric = scores[scores.model == "model"].set_index("metric"), self._metrics()[0]
-        rivals = scores[(scores.model != "model") & (scores.metric == metric)]
-        best = rivals.sort_values("estimate").iloc[0]
-        skill = scoring.skill(
-            *(self.sums[name].score(metric, target) for name in ("model", best.model))
-        )
-        return {
-            "variable": self.targets[target],
-            **own.estimate[list(scoring.METRICS)],
-            f"{metric}_low": own.low[metric],
-            f"{metric}_high": own.high[metric],
-            "baseline": best.model,
-            f"baseline_{metric}": best.estimate,
-            "skill": skill["estimate"],
-            "skill_low": skill["low"],
-            "skill_high": skill["high"],
-            "n_test": self.n_windows,
-            **self.model.describe(),
-        }
+        share = self._share_within(MAX_KEPT_PREDICTIONS, MAX_KEPT_PREDICTIONS)
+        kept = origins[ticks >= np.quantile(ticks, 1 - share, method="lower")]
+        reason = "left out of the predictions' table"
+        self.notes.add(len(origins) - len(kept), "early test window", reason)
+        point, bounds = self.forecasts[MODEL](kept, self.levels[:2])
+        values = {"prediction": point, "lower": bounds[..., 0], "upper": bounds[..., 1]}
+        actual = self.actual[self.timeline.lead_rows(kept)]
+        return forecast_table(self.timeline, kept, values | {"actual": actual})
 
 
 def _seasonal_naive_errors(

@@ -1,4 +1,4 @@
-"""The inputs of a forecaster: each variable, and each band of its lags."""
+"""What importance shuffles in a forecaster: each variable, and each band of its lags."""
 
 import itertools
 from collections.abc import Iterator
@@ -9,42 +9,45 @@ import numpy as np
 import torch
 
 from climatorch.core.notes import Notes
-from climatorch.jobs.forecast.forecaster import Forecaster
-from climatorch.jobs.forecast.scoring import origin_blocks
-from climatorch.samples.windows.timeline import ALWAYS, Timeline
-from climatorch.scores.shuffles import Part, Problem, chosen_leads, sampled, swapped_block
+from climatorch.jobs.forecast.nets import ForecastNets
+from climatorch.samples.windows.timeline import Timeline
+from climatorch.scores.shuffles import ShuffledInput, Shuffles, chosen_leads, sampled, swapped_block
+from climatorch.time.splits import ALWAYS, time_blocks
 from climatorch.training.windows import WindowSource
 
 MAX_WINDOWS = 1000
 Inputs = tuple[np.ndarray, np.ndarray | None]
 
 
-def problem(model: Forecaster, X: Any, y: None, lead: Any, notes: Notes) -> Problem:
-    timeline, cpu = model.timeline(X, notes), torch.device("cpu")
+def window_shuffles(
+    timeline: Timeline, predictor: ForecastNets, unseen: int, lead: Any, notes: Notes
+) -> Shuffles:
+    """Of the windows whose leads lie at or after the tick `unseen`."""
     horizon = timeline.layout.horizon
     leads = chosen_leads(lead, range(1, horizon + 1))
-    origins = timeline.origins(model.first_unseen(timeline.table), ALWAYS, 1, notes, "held-out")
+    origins = timeline.origins(unseen, ALWAYS, 1, notes, "held-out")
     origins = sampled(origins, MAX_WINDOWS, "window", notes)
-    batches, rows = WindowSource(timeline, cpu).at(origins), torch.arange(len(origins))
+    batches = WindowSource(timeline, torch.device("cpu")).at(origins)
+    rows = torch.arange(len(origins))
     inputs: Any = tuple(x if x is None else x.numpy() for x in batches.inputs(rows, False))
     truth = batches.targets(rows).numpy()[:, leads]
     is_known = np.isfinite(truth).any(axis=(1, 2))
     # Several targets have no unit in common but their own scales.
-    is_scaled, power = timeline.n_targets > 1, 1 + (model.predictor_.loss in ("mse", "rmse"))
+    is_scaled, power = timeline.n_targets > 1, 1 + (predictor.loss in ("mse", "rmse"))
     unit = 1 if is_scaled else timeline.target_scales(origins)[1]
 
     def losses(changed: Inputs) -> np.ndarray:
-        forecasts = np.median(model.predictor_.from_windows(*changed), axis=-1)
+        forecasts = np.median(predictor.from_windows(*changed), axis=-1)
         errors = np.abs((forecasts[:, leads] - truth) * unit)
         return np.nanmean(errors[is_known] ** power, axis=(1, 2))
 
     name = "scaled " * is_scaled + ("MSE" if power == 2 else "MAE")
     steps = timeline.ticks_at(origins[is_known]) // timeline.panel.step
-    blocks = origin_blocks(steps, horizon)
-    return Problem(inputs, len(origins), list(_parts(timeline, inputs)), losses, name, blocks)
+    blocks = time_blocks(steps, horizon)
+    return Shuffles(inputs, len(origins), list(_parts(timeline, inputs)), losses, name, blocks)
 
 
-def _parts(timeline: Timeline, inputs: Inputs) -> Iterator[Part]:
+def _parts(timeline: Timeline, inputs: Inputs) -> Iterator[ShuffledInput]:
     layout, window = timeline.layout, timeline.layout.window
     names = layout.roles.variables[0 if layout.target_history else timeline.n_targets :]
     future = layout.roles.future

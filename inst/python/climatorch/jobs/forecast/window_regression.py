@@ -1,17 +1,23 @@
 """The linear baseline of a forecast: ridge regression on the window."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 
-from climatorch.jobs.forecast.calibration import chunks
-from climatorch.jobs.forecast.nets import ForecastTask
+from climatorch.io.tables import blocks
+from climatorch.jobs.forecast.task import ForecastTask
+from climatorch.linear.affine import Affine
+from climatorch.linear.ridge import Moments, Ridge
 from climatorch.nets.window_summary import COVARIATE_DETAIL, pooling_matrix
+from climatorch.samples.windows.timeline import chunks
 from climatorch.training.windows import WindowSource
 
 MAX_WINDOWS = 60_000
 MAX_LAGS = 512
-PENALTIES = 10.0 ** np.arange(-5, 2)
+ROWS_PER_PIECE = 10_000
 ROUNDS_OF_FILLING = 10
+FILLING_PENALTY = 1e-3
 
 
 class WindowRegression:
@@ -24,13 +30,13 @@ class WindowRegression:
         self.source = source
         self.pooling = pooling_matrix(source.timeline.layout.window, COVARIATE_DETAIL)
         parts = [part[:: 1 + len(part) // MAX_WINDOWS] for part in (task.train, task.validation)]
-        self.weights = [self._fit(target, *parts) for target in range(source.timeline.n_targets)]
+        self.fits = [self._fit(target, *parts) for target in range(source.timeline.n_targets)]
 
     def __call__(self, origins: np.ndarray) -> np.ndarray:
-        forecasts = [self._design(origins, target) @ w for target, w in enumerate(self.weights)]
-        return torch.stack(forecasts, dim=-1).double().numpy()[..., None]
+        forecasts = [fit(self._design(origins, target)) for target, fit in enumerate(self.fits)]
+        return np.stack(forecasts, axis=-1).astype(float)[..., None]
 
-    def _design(self, origins: np.ndarray, target: int) -> torch.Tensor:
+    def _design(self, origins: np.ndarray, target: int) -> np.ndarray:
         timeline, pieces = self.source.timeline, []
         has_history = timeline.layout.target_history
         n_series = timeline.n_variables - timeline.n_targets * (not has_history)
@@ -38,7 +44,6 @@ class WindowRegression:
             windows, ahead = self.source.at(chunk).inputs(torch.arange(len(chunk)), training=False)
             assert windows is not None
             parts = [
-                torch.ones(len(chunk), 1),
                 windows[:, :n_series] @ self.pooling,
                 windows[:, n_series:, -1],
             ]
@@ -46,27 +51,23 @@ class WindowRegression:
                 [] if ahead is None else [ahead]
             )
             pieces.append(torch.cat([part.flatten(1) for part in parts], dim=1))
-        return torch.cat(pieces)
+        return torch.cat(pieces).numpy()
 
-    def _targets(self, origins: np.ndarray, target: int) -> torch.Tensor:
+    def _targets(self, origins: np.ndarray, target: int) -> np.ndarray:
         pieces = chunks(self.source.timeline, origins)
         return torch.cat(
             [self.source.at(c).targets(torch.arange(len(c)))[..., target] for c in pieces]
-        )
+        ).numpy()
 
-    def _fit(self, target: int, train: np.ndarray, validation: np.ndarray) -> torch.Tensor:
-        design, held = self._design(train, target), self._design(validation, target)
-        truth, held_truth = self._targets(train, target), self._targets(validation, target)
-        gram = sum(piece.double().T @ piece.double() for piece in design.split(10_000))
-        sizes, axes = torch.linalg.eigh(gram)
-
-        def solve(penalty: float, values: torch.Tensor) -> torch.Tensor:
-            projected = axes.T @ (design.T @ values).double()
-            return (axes @ (projected / (sizes[:, None] + penalty * len(design)))).float()
-
+    def _fit(self, target: int, train: np.ndarray, validation: np.ndarray) -> Affine:
+        design, truth = self._design(train, target), self._targets(train, target)
+        filled, pieces = np.nan_to_num(truth), blocks(len(design), ROWS_PER_PIECE)
+        moments = (Moments.of(design[rows].astype(float), filled[rows]) for rows in pieces)
+        ridge = Ridge(reduce(Moments.__add__, moments))
         # Filling missing targets with the fit's own values converges to the fit that omits them.
-        filled = truth.nan_to_num()
-        for _ in range(ROUNDS_OF_FILLING * bool(truth.isnan().any())):
-            filled = truth.where(truth.isfinite(), design @ solve(PENALTIES[2], filled))
-        candidates = (solve(penalty, filled) for penalty in PENALTIES)
-        return min(candidates, key=lambda w: float((held @ w - held_truth).square().nanmean()))
+        for _ in range(ROUNDS_OF_FILLING * bool(np.isnan(truth).any())):
+            fitted = ridge.fit(FILLING_PENALTY * len(design)).astype(np.float32)(design)
+            ridge = ridge.with_targets(design, np.where(np.isnan(truth), fitted, truth))
+        return ridge.validated(self._design(validation, target), self._targets(validation, target))[
+            0
+        ]

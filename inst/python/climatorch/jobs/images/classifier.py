@@ -1,6 +1,6 @@
 """Classifying images with any number of bands."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,20 +8,26 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from climatorch.core.checks import counted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.io.images.bands import band_names
 from climatorch.io.images.sources import Listing, folder_labels, list_images
 from climatorch.io.tables import is_table
-from climatorch.jobs.cases.estimator import CaseClassifier
-from climatorch.jobs.cases.nets import ClassTask
-from climatorch.jobs.images import recipes as image_recipes
+from climatorch.jobs.cases.classifier import CaseClassifier
+from climatorch.jobs.cases.task import CaseTask
+from climatorch.jobs.images import recipes
 from climatorch.nets import as_net
-from climatorch.samples.cases.cases import per_case
 from climatorch.samples.cases.images import Images
+from climatorch.samples.cases.roles import per_case
+from climatorch.scores.shuffles import ShuffledInput, grid_parts
+from climatorch.targets.base import Target
 from climatorch.training.augmentation import augmentations
 from climatorch.training.batches import ArrayBatches
 from climatorch.training.options import TrainOptions
+
+MAX_SHUFFLED_IMAGES = 100
+N_SHUFFLED_PATCHES = 25
 
 
 class ImageClassifier(CaseClassifier):
@@ -64,6 +70,9 @@ class ImageClassifier(CaseClassifier):
         What was skipped, resized or filled.
     """
 
+    kinds = ("image_classifier", "classifier")
+    max_shuffled = MAX_SHUFFLED_IMAGES
+
     def __init__(
         self,
         model: Any = "auto",
@@ -98,9 +107,7 @@ class ImageClassifier(CaseClassifier):
         groups : like `y`, optional
             Images of one group stay on one side of any validation split.
         """
-        # Not through super(), so that the notes point at the caller's line.
-        with reported_notes() as notes:
-            return self.fit_cases(*self.read_labelled(X, y, groups, notes), notes)
+        return self._fit_all(X, y, groups)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on the labelled images. `y` is as in `fit`."""
@@ -108,8 +115,9 @@ class ImageClassifier(CaseClassifier):
 
     def prepared_inputs(self, X: Any) -> np.ndarray:
         """The network's inputs, matched and scaled, of shape (cases, bands, height, width)."""
+        check_is_fitted(self)
         with reported_notes() as notes:
-            images = self.read_new(X, notes)
+            images = self._read_cases(X, notes)
             self.predictor_.view.review(images, notes)
         return self.predictor_.view.prepared(images)
 
@@ -118,17 +126,17 @@ class ImageClassifier(CaseClassifier):
         check_is_fitted(self)
         if np.shape(inputs)[1:] != (shape := self.predictor_.view.shape):
             raise InputError(f"Each input must have shape {shape}, not {np.shape(inputs)[1:]}.")
-        device = self._prediction_device()
-        return self.predictor_.batch_probabilities(ArrayBatches(inputs, None, device), device)
+        return self.target_.probabilities(self._prepared_outputs(inputs))
 
-    @property
-    def key(self) -> Hashable:
-        """The column of paths, if the fit was on a data frame."""
-        return getattr(self, "reader_", None)
+    def roles(self) -> dict[str, Any]:
+        # The reader is the column of paths, if the fit was on a data frame.
+        return {"columns": [self.path], "key": self.reader_, "label": self.label_name_}
 
-    def input_columns(self) -> list[Any]:
-        """The columns of a data frame that prediction reads."""
-        return [self.path]
+    def facts(self) -> dict[str, Any]:
+        n_bands, height, width = self.predictor_.view.layout.shape
+        images = f"{counted(n_bands, 'band')} of {height} by {width} pixels"
+        facts = {"Job": "Classify images", "Images": images, "Label": self.label_name_}
+        return facts | self.target_.facts()
 
     def per_case(self, X: Any, values: Any, name: str) -> pd.Series:
         return _per_image(X, list_images(X, self.path, Notes()), values, name)
@@ -147,13 +155,25 @@ class ImageClassifier(CaseClassifier):
     def _read_cases(self, X: Any, notes: Notes) -> Images:
         return Images.read(list_images(X, self.path, notes), notes)
 
-    def _settings(self) -> image_recipes.ImageSettings:
+    def _settings(self) -> recipes.ImageSettings:
         bands = None if self.bands is None else band_names(self.bands, "bands")
         augment = augmentations(self.augment, "augment")
-        return image_recipes.ImageSettings(augment, bands, self.scale, self.offset, self.size)
+        return recipes.ImageSettings(augment, bands, self.scale, self.offset, self.size)
 
-    def _fit_predictor(self, task: ClassTask) -> Any:
-        return image_recipes.fit(task, as_net(self.model), self._settings())
+    def _fit_predictor(self, task: CaseTask) -> tuple[Any, Target]:
+        return recipes.fit(task, as_net(self.model), self._settings())
+
+    def _prepared_outputs(self, inputs: np.ndarray) -> np.ndarray:
+        device = self._prediction_device()
+        return self.predictor_.batch_outputs(ArrayBatches(inputs, None, device), device)
+
+    def _shuffled_inputs(self, cases: Images) -> tuple[Any, list[ShuffledInput], Callable]:
+        view = self.predictor_.view
+        inputs, (height, width) = view.prepared(cases), view.shape[1:]
+        edges = {"Pixel row": np.arange(height + 1), "Pixel column": np.arange(width + 1)}
+        bands = [view.names[position] for position in view.positions]
+        parts = list(grid_parts(inputs, edges, bands, N_SHUFFLED_PATCHES))
+        return inputs, parts, self._prepared_outputs
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

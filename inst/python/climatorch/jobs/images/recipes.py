@@ -6,12 +6,14 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from climatorch.jobs.cases.nets import ClassNets, ClassTask
+from climatorch.jobs.cases.nets import CaseNets
+from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.images.band_matching import matched_bands
 from climatorch.jobs.images.view import ImageView
 from climatorch.nets import CNN, Net
-from climatorch.nets.backbones import ResNet18, Started, Timm
+from climatorch.nets.backbones import ResNet18, Timm, WithStartingWeights
 from climatorch.samples.cases.image_layout import ImageLayout
+from climatorch.targets.base import Target
 from climatorch.training.devices import has_fast_bfloat16
 from climatorch.training.options import tuned_training
 
@@ -34,7 +36,7 @@ class ImageSettings:
     size: Any
 
 
-def fit(task: ClassTask, net: Net | None, settings: ImageSettings) -> ClassNets:
+def fit(task: CaseTask, net: Net | None, settings: ImageSettings) -> tuple[CaseNets, Target]:
     images, scaling = task.labelled.cases, (settings.scale, settings.offset)
     layout = ImageLayout.fit(images, settings.size, settings.bands)
     layout.review(images, task.notes)
@@ -43,7 +45,7 @@ def fit(task: ClassTask, net: Net | None, settings: ImageSettings) -> ClassNets:
     names = settings.bands or tuple(f"band {n + 1}" for n in range(layout.shape[0]))
     start, positions = net, list(range(len(names)))
     if _is_pretrained(net):
-        start = Started(net, state := net.starting_weights())
+        start = WithStartingWeights(net, state := net.starting_weights())
         has_scale = settings.scale is not None
         positions = matched_bands(net, net.bands_of(state), names, has_scale, task.notes)
     view = ImageView.fit(images, layout, names, positions, scaling, settings.augment)
@@ -51,8 +53,11 @@ def fit(task: ClassTask, net: Net | None, settings: ImageSettings) -> ClassNets:
     # Naming an optimiser asks for plain training, as in a hand-written loop.
     is_tuned = task.options.optimizer is None and isinstance(net, CNN | Timm)
     bfloat16 = is_tuned and has_fast_bfloat16(task.device)
-    fitted = ClassNets.fit(task, view, start, options, held_out, SMOOTHING * is_tuned, bfloat16)
-    return fitted if start is net else replace(fitted, nets=[replace(fitted.nets[0], net=net)])
+    smoothing = SMOOTHING * is_tuned
+    fitted, target = CaseNets.fit(task, view, start, options, held_out, smoothing, bfloat16)
+    if start is not net:
+        fitted = replace(fitted, nets=[replace(fitted.nets[0], net=net)])
+    return fitted, target
 
 
 def _auto(shape: tuple[int, ...], augment: tuple[str, ...]) -> Net:

@@ -14,7 +14,7 @@ from climatorch.core import memory
 from climatorch.core.checks import as_list, counted, is_number
 from climatorch.core.errors import ClimatorchWarning, InputError
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.samples.cases.image_layout import ImageLayout
 from climatorch.samples.cases.images import Images
 from climatorch.samples.scaling import Scaler
@@ -26,7 +26,7 @@ MAX_BASELINE_VALUES = 200
 SAMPLED_VALUES = 8_000_000
 
 
-@storable
+@storable("image_view")
 @dataclass(frozen=True)
 class ImageView:
     """Takes the bands at `positions`, and gives the network `value * scale + offset`."""
@@ -83,8 +83,8 @@ class ImageView:
         np.copyto(chosen, mean, where=np.isnan(chosen))
         return chosen * scale + offset
 
-    def batches(self, cases: Images, codes: np.ndarray | None, device: torch.device) -> Batches:
-        return ImageBatches(self, cases, codes, device)
+    def batches(self, cases: Images, targets: np.ndarray | None, device: torch.device) -> Batches:
+        return ImageBatches(self, cases, targets, device)
 
     def matrix(self, cases: Images) -> np.ndarray:
         """Standardised thumbnails, on which a logistic baseline is quick."""

@@ -1,140 +1,127 @@
-"""The default classifier of raw series: ridge heads on fixed views, mixed on out-of-fold scores."""
+"""The default model of series: ridge heads on fixed views, stacked on their held-out scores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 import torch
 
-from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes
+from climatorch.core.parts import storable
 from climatorch.core.progress import progress_bar
-from climatorch.core.storage import storable
-from climatorch.features.kernels import Kernels
-from climatorch.features.profiles import Profile
-from climatorch.jobs.base import SEED_LIMIT
-from climatorch.jobs.cases.nets import ClassTask
-from climatorch.jobs.series.ridge_heads import Member, chunk_rows, fit_exactly, fit_in_chunks
+from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.series.views import FeatureView, SeriesView
-from climatorch.models import calibration
+from climatorch.linear.heads import Kernel, RidgeHead, chunk_rows
 from climatorch.nets.mixture import Mixture
 from climatorch.samples.cases.cases import Cases
-from climatorch.samples.cases.partition import hold_out
+from climatorch.targets.base import Target
 from climatorch.training.batches import ArrayBatches
 from climatorch.training.trained import TrainedNet
 
-MAX_CASES_TO_FIT_EXACTLY = 2500
-KERNEL_GROUPS = 96
-# A fit in chunks costs the square of its features.
-KERNEL_GROUPS_IN_CHUNKS = 32
-HELD_SHARE = 0.2
-MAX_HELD_CASES = 5000
+POINTS_PER_TASK = 20_000
 # How firmly the members' weights keep to their priors: the more cases, the less it counts.
 PRIOR_STRENGTH = 0.4
-# Whether distances are squared, and how fast likeness falls over the mean distance.
-Likeness = tuple[bool, float] | None
 
 
-def _designs(task: ClassTask, cases: Cases) -> Iterator[tuple[Any, Likeness, float]]:
-    """Each member's encoder, likeness and prior weight."""
-    panel = cases.series
-    assert panel is not None
-    n_groups = KERNEL_GROUPS if len(cases) <= MAX_CASES_TO_FIT_EXACTLY else KERNEL_GROUPS_IN_CHUNKS
-    for differenced in (False, True):
-        for smooth in (False, True):
-            kernels = Kernels.fit(panel, n_groups, differenced, smooth, task.rng)
-            yield kernels, None, 0.4 if differenced or smooth else 0.6
-    yield Profile.fit(panel, "quantiles"), (False, 0.2), 0.5
-    yield Profile.fit(panel, "shape"), (True, 1.5), 0.2
-    yield Profile.fit(panel, "shape"), None, 0.1
-    yield Profile.fit(panel, "spectrum"), (True, 0.5), 0.1
-    if cases.features is not None:
-        yield None, (False, 0.5), 0.5
-
-
-@storable
 @dataclass(frozen=True)
-class SeriesEnsemble:
-    """`features` is None unless the user asked for feature sets or functions."""
+class Design:
+    """A member to fit. Without an `encoder` of series, it sees the cases' own features."""
 
-    view: SeriesView
+    encoder: Any
+    kernel: Kernel | None
+    prior: float
+
+
+@storable("ensemble_member")
+@dataclass(frozen=True)
+class Member:
+    encoder: Any
+    head: RidgeHead
+
+
+@storable("ensemble")
+@dataclass(frozen=True)
+class Ensemble:
+    """It has a view of the `series`, of their `features`, or of both. Its one net is the stack."""
+
+    series: SeriesView | None
     features: FeatureView | None
     members: list[Member]
     nets: list[TrainedNet]
 
     @classmethod
-    def fit(cls, task: ClassTask, z_score: bool) -> "SeriesEnsemble":
+    def fit(
+        cls,
+        task: CaseTask,
+        z_score: bool,
+        designs: Callable[[CaseTask, Cases], Iterable[Design]],
+        total_weight: float,
+    ) -> tuple["Ensemble", Target]:
+        """The priors are scaled to sum to `total_weight`."""
         given = task.labelled.cases
+        series = None if given.series is None else SeriesView.fit(given, z_score)
         features = None if given.features is None else FeatureView.fit(given, task.notes)
-        bare = cls(SeriesView.fit(given, z_score), features, [], [])
-        cases, codes, clusters = bare._prepared(given), task.codes, _usable_clusters(task)
-        targets = torch.eye(len(task.classes.seen), dtype=torch.float64)[codes]
-        if len(cases) <= MAX_CASES_TO_FIT_EXACTLY:
-            fit_member, held = partial(fit_exactly, clusters=clusters), np.ones(len(cases), bool)
-        else:
-            held = _held_cases(codes, clusters, task.rng)
-            fit_member = partial(fit_in_chunks, held=held)
-        encoders, likenesses, prior = zip(*_designs(task, cases), strict=True)
-        fits = []
-        with progress_bar(len(prior), "Training", "members") as bar:
-            for design in zip(encoders, likenesses, strict=True):
-                fits.append(fit_member(*design, cases, targets - targets.mean()))
+        bare = cls(series, features, [], [])
+        cases, rows = bare._prepared(given), task.head_rows()
+        members, scores, chosen = [], [], list(designs(task, cases))
+        with progress_bar(len(chosen), "Training", "members") as bar:
+            for design in chosen:
+                encode = partial(_encoded, design.encoder, cases)
+                head, held_scores = RidgeHead.fit(encode, design.kernel, rows)
+                members.append(Member(design.encoder, head))
+                scores.append(held_scores)
                 bar.update()
-        members, scores = zip(*fits, strict=True)
-        mixture = _fit_mixture(task, Mixture(prior), torch.stack(scores, -1).numpy(), codes[held])
-        return replace(bare, members=list(members), nets=[mixture])
+        priors = np.array([design.prior for design in chosen])
+        net = Mixture(tuple((priors * total_weight / priors.sum()).tolist()))
+        data = ArrayBatches(np.stack(scores, -1), task.encoded[rows.held], task.device)
+        stack = _fit_stack(task, net, data)
+        target = task.calibrated(rows.held, stack.outputs(data, task.device))
+        return replace(bare, members=members, nets=[stack]), target
 
-    def probabilities(self, cases: Cases, device: torch.device) -> np.ndarray:
+    @property
+    def views(self) -> list[Any]:
+        return [view for view in (self.series, self.features) if view is not None]
+
+    @property
+    def n_weights(self) -> int:
+        return self.nets[0].n_weights + sum(one.head.affine.weights.size for one in self.members)
+
+    def outputs(self, cases: Cases, device: torch.device) -> np.ndarray:
+        prepared = self._prepared(cases)
         scores = [
-            torch.stack([member.scores(chunk) for member in self.members], dim=-1)
+            np.stack([one.head(_encoded(one.encoder, prepared, rows)) for one in self.members], -1)
             for rows in chunk_rows(np.arange(len(cases)))
-            for chunk in [self._prepared(cases.take(rows))]
         ]
-        logits = self.nets[0].outputs(ArrayBatches(torch.cat(scores).numpy(), None, device), device)
-        return calibration.probabilities(logits, 1)
-
-    def review(self, cases: Cases, notes: Notes) -> None:
-        for view in (self.view, self.features):
-            if view is not None:
-                view.review(cases, notes)
+        return self.nets[0].outputs(ArrayBatches(np.concatenate(scores), None, device), device)
 
     def _prepared(self, cases: Cases) -> Cases:
-        features = self.features and pd.DataFrame(self.features.matrix(cases))
-        return Cases(cases.ids, self.view.scaled(cases), features)
+        return Cases(
+            cases.ids,
+            None if self.series is None else self.series.scaled(cases),
+            None if self.features is None else pd.DataFrame(self.features.matrix(cases)),
+        )
 
 
-def _usable_clusters(task: ClassTask) -> np.ndarray:
-    """A cluster that holds all of a class cannot be left out whole, so its cases go one by one."""
-    codes, clusters = task.codes, task.labelled.clusters
-    n_clusters = pd.Series(clusters).groupby(codes).transform("nunique").to_numpy()
-    twins = pd.factorize(task.labelled.fingerprints)[0]
-    is_needed = np.isin(clusters, clusters[n_clusters == 1])
-    return pd.factorize(np.where(is_needed, -1 - twins, clusters))[0]
+def _encoded(encoder: Any, cases: Cases, rows: np.ndarray) -> np.ndarray:
+    """Threads take small tasks, which let Ctrl-C through."""
+    if encoder is None or cases.series is None:
+        return np.array(cases.take(rows).features, dtype=np.float32, order="C")
+    n_tasks = min(len(rows), 1 + int(cases.series.lengths[rows].sum()) // POINTS_PER_TASK)
+    tasks = [cases.series.take(part) for part in np.array_split(rows, n_tasks)]
+    threads = joblib.Parallel(min(n_tasks, torch.get_num_threads()), require="sharedmem")
+    return np.vstack(threads(joblib.delayed(encoder)(task) for task in tasks))
 
 
-def _held_cases(codes: np.ndarray, clusters: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    share = min(HELD_SHARE, MAX_HELD_CASES / len(codes))
-    held = hold_out(codes, clusters, share, rng)
-    if not held.any():
-        raise InputError("The series are nearly all identical, so none can be held out.")
-    return held
-
-
-def _fit_mixture(
-    task: ClassTask, net: Mixture, scores: np.ndarray, codes: np.ndarray
-) -> TrainedNet:
-    n_cases, n_classes = scores.shape[:2]
+def _fit_stack(task: CaseTask, net: Mixture, data: ArrayBatches) -> TrainedNet:
     options = task.options.completed(
         optimizer="adam",
         learn_rate=0.15,
         schedule="cosine",
         epochs=60,
-        batch_size=n_cases,
-        penalty=PRIOR_STRENGTH / n_cases,
+        batch_size=len(data),
+        penalty=PRIOR_STRENGTH / len(data),
     )
-    loss = task.loss(smoothing=calibration.doubt(n_cases) * n_classes / (n_classes - 1))
-    data, seed = ArrayBatches(scores, codes, task.device), int(task.rng.integers(SEED_LIMIT))
-    return TrainedNet.fit(net, n_classes, data, None, loss, options, seed)
+    return TrainedNet.fit(net, task.target.width, data, None, task.loss(None), options, task.rng)

@@ -1,13 +1,14 @@
-"""Reading a series classifier's data in the same way at fitting and at prediction."""
+"""Reading series, or a table of their features, in the same way at fitting and at prediction."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from climatorch.core.checks import counted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.features.extraction import FeatureSettings, Functions, compute_features
 from climatorch.features.provenance import Provenance
 from climatorch.io.feature_table import frame_from_array, read_feature_table
@@ -17,7 +18,7 @@ from climatorch.samples.cases.cases import Cases
 from climatorch.samples.cases.series import SeriesLayout, fill_gaps
 
 
-@storable
+@storable("series_reader")
 @dataclass(frozen=True)
 class SeriesReader:
     """`settings` is None where the model sees only the raw series."""
@@ -38,13 +39,21 @@ class SeriesReader:
             self.provenance.require_same(Provenance.of(features))
         return Cases(panel.ids, series, features)
 
+    def facts(self) -> dict[str, Any]:
+        sets = self.settings and self.settings.sets
+        return {
+            "Variables": self.layout.variables,
+            "Time step": self.layout.axis,
+            "Feature sets": sets,
+        }
+
     def remembering(self, cases: Cases) -> "SeriesReader":
         if cases.features is None:
             return self
         return replace(self, provenance=Provenance.of(cases.features))
 
 
-@storable
+@storable("table_reader")
 @dataclass(frozen=True)
 class TableReader:
     columns: list[Any]
@@ -55,6 +64,9 @@ class TableReader:
         self.provenance.require_same(Provenance.of(frame))
         table = read_feature_table(frame, needed, key, notes)
         return Cases(table.index, features=table)
+
+    def facts(self) -> dict[str, Any]:
+        return {"Table": counted(len(self.columns), "feature")}
 
     def _name_columns(self, data: Any) -> pd.DataFrame:
         try:

@@ -1,23 +1,32 @@
-"""The defaults of the series classifier: one rule for all data."""
+"""The defaults that the jobs on series share: one rule for all data."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from climatorch.core.checks import as_list
+from climatorch.features.kernels import Kernels
 from climatorch.features.sets import DEFAULT_SETS
-from climatorch.jobs.cases.nets import ClassNets, ClassTask, View
-from climatorch.jobs.series.ensemble import SeriesEnsemble
+from climatorch.io.panel import Panel
+from climatorch.jobs.cases.nets import CaseNets
+from climatorch.jobs.cases.task import MAX_CASES_TO_FIT_EXACTLY, CaseTask, View
 from climatorch.jobs.series.views import FeatureView, SeriesView
-from climatorch.nets import MLP, Custom, Linear, Net
+from climatorch.nets.base import Net
+from climatorch.nets.custom import Custom
+from climatorch.nets.mlp import MLP, Linear
+from climatorch.targets.base import Target
 from climatorch.training.options import tuned_training
 
 # With fewer cases, a validation part costs more accuracy than early stopping gains.
 MIN_CASES_TO_STOP_EARLY = 500
-ENSEMBLE_SIZE = 5
 LABEL_SMOOTHING = 0.05
 RECURRENT_STEPS = 32
 CROP = 0.1
+KERNEL_GROUPS = 96
+# A fit in chunks costs the square of its features.
+KERNEL_GROUPS_IN_CHUNKS = 32
 
 
 def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
@@ -29,12 +38,17 @@ def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
     return named if net is None and (named or has_functions) else None
 
 
-def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
-    cases = task.labelled.cases
-    if net is None and cases.series is not None:
-        return SeriesEnsemble.fit(task, z_score)
-    if net is None:
-        return _fit_mlp_ensemble(task, FeatureView.fit(cases, task.notes))
+def kernel_banks(task: CaseTask, panel: Panel) -> Iterator[Kernels]:
+    """On the series and on its changes, each plain and smoothed. The first is the plainest."""
+    is_few = len(panel) <= MAX_CASES_TO_FIT_EXACTLY
+    n_groups = KERNEL_GROUPS if is_few else KERNEL_GROUPS_IN_CHUNKS
+    for differenced, smooth in itertools.product((False, True), repeat=2):
+        yield Kernels.fit(panel, n_groups, differenced, smooth, task.rng)
+
+
+def fit_net(task: CaseTask, net: Net, z_score: bool, n_folds: int) -> tuple[CaseNets, Target]:
+    """A net that the user chose. With few cases, `n_folds` of them can stand in for validation."""
+    cases, given = task.labelled.cases, task.options
     view: View
     if cases.features is not None:
         view = FeatureView.fit(cases, task.notes)
@@ -46,11 +60,14 @@ def fit(task: ClassTask, net: Net | None, z_score: bool) -> Any:
             is_positional = getattr(net, "pool_to", None) == 0
             view = replace(view.with_departures(cases), crop=0 if is_positional else CROP)
     stopping = {"stop_iter": 20} if len(cases) >= MIN_CASES_TO_STOP_EARLY else {}
-    options = task.options.completed(**_tuned_training(len(cases), 1000), **stopping)
-    held = task.validation_rows(options.setting("validation"))
+    options = given.completed(**series_training(len(cases), 1000), **stopping)
+    if n_folds > 1 and not options.validation and given.validation is None:
+        held_out = task.folds(n_folds)
+    else:
+        held_out = [task.validation_rows(options.setting("validation"))]
     # An optimiser that the user named gets the plain loss.
-    smoothing = 0.0 if task.options.optimizer else LABEL_SMOOTHING
-    return ClassNets.fit(task, view, net, options, [held], smoothing)
+    smoothing = 0.0 if given.optimizer else LABEL_SMOOTHING
+    return CaseNets.fit(task, view, net, options, held_out, smoothing)
 
 
 def _net_defaults(length: int) -> dict[str, Any]:
@@ -58,11 +75,5 @@ def _net_defaults(length: int) -> dict[str, Any]:
     return recurrent | {"filters": (32, 32, 64, 64), "kernel_size": 9, "pool_to": 1}
 
 
-def _tuned_training(n_cases: int, n_steps: int) -> dict[str, Any]:
+def series_training(n_cases: int, n_steps: int) -> dict[str, Any]:
     return tuned_training(n_cases, n_steps, steps_per_epoch=10, epochs=(10, 120))
-
-
-def _fit_mlp_ensemble(task: ClassTask, view: FeatureView) -> ClassNets:
-    options = task.options.completed(**_tuned_training(len(task.labelled), 400))
-    net = MLP(hidden_units=(256,), dropout=0.3)
-    return ClassNets.fit(task, view, net, options, task.folds(ENSEMBLE_SIZE), LABEL_SMOOTHING)

@@ -1,74 +1,26 @@
-"""The inputs of a classifier: groups of features, stretches of series, or patches of images."""
+"""What importance shuffles among series: groups of features, variables, months and stretches."""
 
 import calendar
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes
 from climatorch.features.catalogue import meaning_of
 from climatorch.io.panel import Panel
-from climatorch.jobs.cases.estimator import CaseClassifier
-from climatorch.jobs.images.classifier import ImageClassifier
-from climatorch.jobs.series.views import SeriesView
 from climatorch.samples.cases.cases import Cases
-from climatorch.scores import score as metrics
-from climatorch.scores.shuffles import Part, Problem, grid_parts, sampled
+from climatorch.scores.shuffles import ShuffledInput
 
-MAX_CASES = 1000
-MAX_IMAGES = 100
-N_IMAGE_PATCHES = 25
 N_STRETCHES = 8
 GROUPING_CORRELATION = 0.8
 
 
-def problem(model: CaseClassifier, X: Any, y: Any, lead: Any, notes: Notes) -> Problem:
-    if lead is not None:
-        raise InputError("`lead` is for a forecaster or a field model.")
-    cases = model.read_new(X, notes)
-    truth = pd.Index(model.classes_).get_indexer(_labels(model, X, y, cases.ids).astype(object))
-    is_new = ~np.isin(model.fingerprints(cases), model.fingerprints_)
-    limit = MAX_IMAGES if isinstance(model, ImageClassifier) else MAX_CASES
-    rows = sampled(np.flatnonzero(is_new & cases.usable() & (truth >= 0)), limit, "case", notes)
-    inputs, predict = cases.take(rows), partial(model.case_probabilities, notes=Notes())
-    if isinstance(model, ImageClassifier):
-        view = model.predictor_.view
-        inputs, predict = view.prepared(inputs), model.prepared_probabilities  # type: ignore[assignment]
-        height, width = inputs.shape[2:]
-        edges = {"Pixel row": np.arange(height + 1), "Pixel column": np.arange(width + 1)}
-        bands = [view.names[position] for position in view.positions]
-        parts = list(grid_parts(inputs, edges, bands, N_IMAGE_PATCHES))
-    else:
-        sees_series = isinstance(model.predictor_.view, SeriesView)
-        parts = [*(_series_parts(inputs) if sees_series else ()), *_feature_parts(model, inputs)]
-
-    def losses(changed: Any) -> np.ndarray:
-        return metrics.brier_score(truth[rows], predict(changed)).terms[:, 0]
-
-    return Problem(inputs, len(rows), parts, losses, "Brier score", np.arange(len(rows)))
-
-
-def _labels(model: CaseClassifier, X: Any, y: Any, ids: pd.Index) -> pd.Series:
-    if y is not None or not model.evaluation_:
-        if y is None and not isinstance(model, ImageClassifier):
-            raise InputError("This fit held nothing out, so give new data and its labels.")
-        return model.per_case(X, y, "y")
-    held = model.evaluation_["predictions"]
-    return pd.Series(held.truth.array, held.id.astype(str)).reindex(ids.astype(str))
-
-
-def _feature_parts(model: Any, cases: Cases) -> Iterator[Part]:
+def feature_parts(cases: Cases, table: pd.DataFrame) -> Iterator[ShuffledInput]:
     """Correlated features stand in for each other, so they are shuffled together."""
-    if cases.features is None:
-        return
-    table = cases.features[model.feature_columns()]
     ranks = table.rank().fillna((len(table) + 1) / 2).to_numpy()
     with np.errstate(divide="ignore", invalid="ignore"):
         likeness = np.nan_to_num(np.abs(np.atleast_2d(np.corrcoef(ranks.T)))).clip(0, 1)
@@ -96,12 +48,14 @@ def _swap_features(
     return replace(cases, features=pd.DataFrame(values, table.index, table.columns))
 
 
-def _series_parts(cases: Cases) -> Iterator[Part]:
+def series_parts(cases: Cases) -> Iterator[ShuffledInput]:
     panel = cases.series
     assert panel is not None
     everything, lengths = np.ones(len(panel.values), bool), np.repeat(panel.lengths, panel.lengths)
 
-    def part(kind: str, name: str, steps: np.ndarray, channels: slice = slice(None)) -> Part:
+    def part(
+        kind: str, name: str, steps: np.ndarray, channels: slice = slice(None)
+    ) -> ShuffledInput:
         return {"kind": kind, "input": name}, partial(_swap_steps, cases, panel, steps, channels)
 
     for i, name in enumerate(panel.variables if len(panel.variables) > 1 else ()):
@@ -109,7 +63,7 @@ def _series_parts(cases: Cases) -> Iterator[Part]:
     if panel.axis and panel.axis.has_dates:
         days = panel.axis.step_in_days()
         if days < 32 and days * panel.lengths.min() > 360:
-            months = panel.axis.stamps(panel.ticks()).month.to_numpy()
+            months = panel.axis.real_stamps(panel.ticks()).month.to_numpy()
             yield from (part("month", calendar.month_name[m], months == m) for m in range(1, 13))
     positions = np.arange(len(panel.values)) - np.repeat(panel.offsets[:-1], panel.lengths)
     stretches = positions * N_STRETCHES // lengths

@@ -8,17 +8,17 @@ import pandas as pd
 import torch
 
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.io.panel import Panel
 from climatorch.samples.cases.cases import Cases
 from climatorch.samples.cases.series import resampled, z_scored
 from climatorch.samples.scaling import FeatureScaler, Scaler, medians
 from climatorch.training.batches import ArrayBatches, Batches, SeriesBatches
 
-MAX_BASELINE_STEPS = 2000
+MAX_BASELINE_VALUES = 4000
 
 
-@storable
+@storable("feature_view")
 @dataclass(frozen=True)
 class FeatureView:
     scaler: FeatureScaler
@@ -32,15 +32,15 @@ class FeatureView:
     def matrix(self, cases: Cases) -> np.ndarray:
         return self.scaler.transform(_features(cases))
 
-    def batches(self, cases: Cases, codes: np.ndarray | None, device: torch.device) -> Batches:
-        return ArrayBatches(self.matrix(cases), codes, device)
+    def batches(self, cases: Cases, targets: np.ndarray | None, device: torch.device) -> Batches:
+        return ArrayBatches(self.matrix(cases), targets, device)
 
     def review(self, cases: Cases, notes: Notes) -> None:
         self.scaler.note_imputed(_features(cases), notes)
         self.scaler.warn_if_far_outside(_features(cases))
 
 
-@storable
+@storable("series_view")
 @dataclass(frozen=True)
 class SeriesView:
     """Scales each variable and, if asked, first each series. `length` is the usual length.
@@ -67,19 +67,19 @@ class SeriesView:
         return replace(panel, values=self.scaler.transform(panel.values))
 
     def matrix(self, cases: Cases) -> np.ndarray:
-        length = min(self.length, MAX_BASELINE_STEPS)
+        length = min(self.length, max(1, MAX_BASELINE_VALUES // len(self.variables)))
         return resampled(self.scaled(cases), length).reshape(len(cases), -1)
 
-    def batches(self, cases: Cases, codes: np.ndarray | None, device: torch.device) -> Batches:
+    def batches(self, cases: Cases, targets: np.ndarray | None, device: torch.device) -> Batches:
         panel = self.scaled(cases)
         if self.usual is not None:
             departures = _departures(panel, self.usual) / self.departure_scale
             values = np.hstack([panel.values, departures])
             panel = replace(panel, values=values, variables=[*panel.variables] * 2)
-        return SeriesBatches(panel, codes, device, self.crop)
+        return SeriesBatches(panel, targets, device, self.crop)
 
     def with_departures(self, cases: Cases) -> "SeriesView":
-        """Where classes differ by little beside what they share, that little is learned slowly."""
+        """A net is slow to learn small differences on top of a large shared cycle, so show them."""
         panel = self.scaled(cases)
         usual = resampled(panel, self.length).mean(axis=0)
         scale = Scaler.fit(_departures(panel, usual).T).scale

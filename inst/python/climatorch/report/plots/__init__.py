@@ -5,34 +5,60 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from climatorch.core.checks import one_of
 from climatorch.core.errors import InputError
 from climatorch.evaluation.result import tables_of
-from climatorch.report.plots import classes, common, explanations, fields, forecasts
+from climatorch.report.plots import classes, common, explanations, fields, forecasts, numbers
 
 Draw = Callable[[Axes, Any], None]
-# Each kind of plot: the table that it draws, and how.
-PLOTS: dict[str, tuple[str, Draw]] = {
-    "comparison": ("comparison", explanations.comparison),
-    "periods": ("spectrum", forecasts.spectrum),
-    "forecast": ("recent_forecasts", forecasts.forecast),
-    "lead": ("by_lead", forecasts.error_by_lead),
-    "confusion": ("confusion", classes.confusion),
-    "reliability": ("reliability", classes.reliability),
-    "scores": ("scores", common.scores),
-    "loss": ("history", common.loss),
-}
 
 
-def _drawable(result: Any) -> tuple[dict[str, tuple[str, Draw]], dict[str, Any]]:
-    if fields.can_draw(result):
-        return fields.PLOTS, fields.tables(result)
-    if "importance" in getattr(result, "columns", ()):
+def _has_rows(table: pd.DataFrame) -> bool:
+    return len(table) > 0
+
+
+# Each kind of plot: its name, the table that it draws, how, and what else the table must show.
+# The first that a result has the table for is its default.
+PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
+    ("comparison", "comparison", explanations.comparison, _has_rows),
+    ("periods", "spectrum", forecasts.spectrum, _has_rows),
+    ("forecast", "recent_forecasts", forecasts.forecast, _has_rows),
+    ("lead", "by_lead", forecasts.error_by_lead, _has_rows),
+    ("lead", "scores", fields.skill_by_lead, lambda table: "lead" in table),
+    ("month", "by_month", fields.skill_by_month, _has_rows),
+    ("time", "predictions", fields.over_time, fields.holds_forecasts),
+    ("confusion", "confusion", classes.confusion, _has_rows),
+    ("reliability", "reliability", classes.reliability, _has_rows),
+    ("predicted", "predictions", numbers.predicted_against_actual, numbers.holds_numbers),
+    ("scores", "scores", common.scores, lambda table: "lead" not in table),
+    ("loss", "history", common.loss, _has_rows),
+]
+
+
+def _plots_of(result: Any) -> dict[str, tuple[Draw, Any]]:
+    """The plots that `result` has, each with what it draws."""
+    if hasattr(result, "coords"):
+        return {"map": (fields.field_map, result)}
+    if not isinstance(result, pd.DataFrame):
+        tables = tables_of(result)
+    elif "importance" in result:
         return explanations.importance_plots(result)
-    return PLOTS, tables_of(result)
+    else:
+        tables = {"predictions": result}
+    found = {
+        name: (draw, tables[table])
+        for name, table, draw, suits in PLOTS
+        if table in tables and suits(tables[table])
+    }
+    if not found:
+        raise InputError(
+            "There is nothing to plot here: no held-out results, and no loss history. Plot an "
+            "evaluation, or draw a forecaster's forecasts with plot_forecast()."
+        )
+    return found
 
 
 def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice: Any) -> Figure:
@@ -42,8 +68,8 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
     ----------
     result : fitted estimator, field, or the result of an evaluation, comparison or importance
     type : str, optional
-        "loss"; or, with held-out results, "scores", "confusion" or "reliability". By default the
-        most telling one that `result` allows.
+        "loss"; or, with held-out results, "scores", for classes "confusion" or "reliability",
+        and for numbers "predicted". By default the most telling one that `result` allows.
         A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
         field model's forecasts over time. For `input_importance`, it is the `kind` to draw.
     ax : matplotlib Axes, optional
@@ -54,12 +80,11 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
     -------
     matplotlib.figure.Figure
     """
-    kinds, tables = _drawable(result)
-    possible = [name for name, (table, _) in kinds.items() if table in tables]
-    name = one_of(type or possible[0], "type", kinds)
-    if name not in possible:
-        raise InputError(f"This result has no '{name}' plot. It has: {', '.join(possible)}.")
-    table, draw = kinds[name]
+    plots = _plots_of(result)
+    name = str(type or next(iter(plots))).lower()
+    if name not in plots:
+        raise InputError(f"This result has no '{name}' plot. It has: {', '.join(plots)}.")
+    draw, table = plots[name]
     if unknown := sorted(set(choice) - set(inspect.signature(draw).parameters)):
         raise InputError(f"The '{name}' plot has no `{unknown[0]}` to choose.")
-    return common.in_panels(partial(draw, **choice), tables[table], ax)
+    return common.in_panels(partial(draw, **choice), table, ax)

@@ -17,11 +17,12 @@ def comparison(ax: Axes, table: pd.DataFrame) -> None:
     ax.set_xlabel(f"{table.metric.iloc[0]}, with its 95% interval")
 
 
-def importance_plots(table: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+def importance_plots(table: pd.DataFrame) -> dict[str, tuple[Any, pd.DataFrame]]:
     """The plot of each kind of input, and its rows."""
-    tables = dict(iter(table.groupby("kind", sort=False)))
     special = {"lag": lags, "map": importance_map}
-    return {kind: (kind, special.get(kind, ranking)) for kind in tables}, tables
+    return {
+        kind: (special.get(kind, ranking), rows) for kind, rows in table.groupby("kind", sort=False)
+    }
 
 
 def _rise(table: pd.DataFrame) -> str:

@@ -10,11 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
-from climatorch.evaluation.result import tables_of
 from climatorch.io.fields import assemble
-from climatorch.jobs.fields.estimators import FieldModel
-from climatorch.report.plots.common import BLUE, GREY, ORANGE, legend_beside, loss
+from climatorch.report.plots.common import BLUE, GREY, ORANGE, legend_beside
 from climatorch.time import calendars
+from climatorch.time.parsing import date_parts
 
 FEW_TIMES = 6
 MAX_LEAD_LABELS = 25
@@ -22,21 +21,9 @@ LAND = "#BBBBBB"
 CLASS_COLOURS = (BLUE, "#CCCCCC", ORANGE, "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#E69F00")
 
 
-def can_draw(result: Any) -> bool:
-    if isinstance(result, pd.DataFrame):
-        return {"origin", "lead", "time", "prediction"} <= set(result) and "variable" not in result
-    models = (result, getattr(result, "model", None))
-    return hasattr(result, "coords") or any(isinstance(model, FieldModel) for model in models)
-
-
-def tables(result: Any) -> dict[str, Any]:
-    if hasattr(result, "coords"):
-        return {"field": result}
-    found = {"predictions": result} if isinstance(result, pd.DataFrame) else tables_of(result)
-    found = {name: table for name, table in found.items() if len(table)}
-    if not any(table in found for table, _ in PLOTS.values()):
-        raise InputError('An "auto" model has no loss history. Plot its evaluation or forecasts.')
-    return found
+def holds_forecasts(table: pd.DataFrame) -> bool:
+    """A forecaster's table also has `variable`, and is drawn with its band instead."""
+    return {"origin", "lead", "time", "prediction"} <= set(table) and "variable" not in table
 
 
 def field_map(
@@ -104,7 +91,7 @@ def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
     if "member" in rows:
         rows = rows[rows.member == rows.member.iloc[0]]
         titles.append(f"member {rows.member.iloc[0]}")
-    times = calendars.real_dates(calendars.date_parts(rows.time))
+    times = calendars.dates_in(date_parts(rows.time), "standard")
     if rows.prediction.dtype == "category":
         _probabilities(ax, rows, times)
     else:
@@ -132,12 +119,3 @@ def _probabilities(ax: Axes, rows: pd.DataFrame, times: pd.DatetimeIndex) -> Non
     ticks = {0: "0", 0.5: "0.5", 1: "1"} | ({1.06: "observed"} if "truth" in rows else {})
     ax.set_yticks(list(ticks), list(ticks.values()))
     ax.set_ylabel("Probability")
-
-
-PLOTS: dict[str, tuple[str, Any]] = {
-    "map": ("field", field_map),
-    "lead": ("scores", skill_by_lead),
-    "month": ("by_month", skill_by_month),
-    "time": ("predictions", over_time),
-    "loss": ("history", loss),
-}

@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 from climatorch.evaluation.result import Evaluation
-from climatorch.report.image_grid import image_grid
+from climatorch.jobs.images.grid import image_grid
 from climatorch.report.plots.common import ORANGE
 
 INCHES_PER_IMAGE = 1.9

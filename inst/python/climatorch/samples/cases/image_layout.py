@@ -12,7 +12,7 @@ from torch import nn
 from climatorch.core.checks import counted, quoted, whole_numbers
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.io.images.files import Picture, refuse_if_huge
 from climatorch.samples.cases.images import Images
 
@@ -23,7 +23,7 @@ GREY_AND_COLOUR = (1, 3)
 ARRAY_CURE = "An array must be (cases, bands, height, width), even for a single image."
 
 
-@storable
+@storable("image_layout")
 @dataclass(frozen=True)
 class ImageLayout:
     """`shape` is (bands, height, width), and `white` is as in a `Picture`."""

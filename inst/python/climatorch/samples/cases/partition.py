@@ -1,4 +1,4 @@
-"""Splits that keep each class in proportion and each cluster of cases on one side."""
+"""Dealing cases into parts, with each class in proportion and each cluster on one side."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,11 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-
-from climatorch.core.checks import number
-from climatorch.core.errors import InputError
-
-KM_PER_DEGREE = 111.2
 
 
 def clusters_of(*groupings: Any) -> np.ndarray:
@@ -36,9 +31,9 @@ def assign_parts(
     np.add.at(counts, (clusters, labels), 1)
     wanted = np.outer(shares, counts.sum(axis=0))
     held, parts = np.zeros_like(wanted), np.empty(len(counts), dtype=int)
-    # The last term breaks ties between equal shares in favour of the emptier part.
     for cluster in rng.permutation(len(counts)):
         fullness = ((held + counts[cluster] / 2) / wanted) @ counts[cluster]
+        # The last term breaks ties between equal shares in favour of the emptier part.
         parts[cluster] = np.argmin(fullness + 1e-9 * held.sum(axis=1))
         held[parts[cluster]] += counts[cluster]
     return parts[clusters]
@@ -58,38 +53,3 @@ def hold_out(
         if np.isin(labels[clusters == cluster], labels[clusters != cluster]).all():
             return clusters == cluster
     return held
-
-
-def spatial_blocks(lon: Any, lat: Any, size_km: float = 200) -> np.ndarray:
-    """Name the block of the Earth's surface that each place lies in, to hold neighbours out.
-
-    Parameters
-    ----------
-    lon, lat : array-like of shape (n_places,)
-        Degrees east (-180 to 180, or 0 to 360) and north.
-    size_km : float
-        The side of a block. Blocks keep about this size at every latitude.
-
-    Returns
-    -------
-    ndarray of shape (n_places,)
-        Block names, for `groups`. A place has the same block in any data set.
-    """
-    size = number(size_km, "size_km", low=0.001) / KM_PER_DEGREE
-    lon, lat = _degrees(lon, "lon", -180, 360), _degrees(lat, "lat", -90, 90)
-    if len(lon) != len(lat):
-        raise InputError(f"`lon` has {len(lon)} values, but `lat` has {len(lat)}.")
-    row = np.floor((lat + 90) / size).astype(np.int64)
-    around = np.maximum(1, np.rint(360 * np.cos(np.radians((row + 0.5) * size - 90)) / size))
-    place = np.floor(lon % 360 / 360 * around).astype(np.int64)
-    codes, blocks = pd.factorize(row << 32 | place)
-    return np.array([f"block_{block >> 32}_{block & 0xFFFFFFFF}" for block in blocks])[codes]
-
-
-def _degrees(values: Any, name: str, low: int, high: int) -> np.ndarray:
-    degrees = np.atleast_1d(values)
-    if degrees.dtype.kind not in "iuf":
-        raise InputError(f"`{name}` must be numeric degrees, not '{degrees[0]}'.")
-    if (wrong := ~((degrees >= low) & (degrees <= high))).any():
-        raise InputError(f"`{name}` must lie from {low} to {high}, but holds {degrees[wrong][0]}.")
-    return degrees.astype(float)

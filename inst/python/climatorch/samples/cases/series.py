@@ -1,4 +1,4 @@
-"""Where series enter, in any of their layouts, and how they are cleaned for classification."""
+"""The layout that a fit expects of its series, and how they are cleaned."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -6,40 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from climatorch.core.checks import as_list, counted, quoted
+from climatorch.core.checks import counted, quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.io.long_table import LongTable
-from climatorch.io.panel import Panel, panel_from_arrays
-from climatorch.io.tables import as_frame, is_table, numeric_columns
+from climatorch.io.panel import Panel
+from climatorch.io.series import read_series
+from climatorch.io.tables import is_table
 from climatorch.time.axis import TimeAxis
 
 MOSTLY_MISSING = 0.5
 
 
-def read_series(
-    data: Any, value: Any, key: Any, index: Hashable, notes: Notes, reserved: Any = ()
-) -> tuple[Panel, LongTable | None]:
-    """Read a long table where `index` is named, and otherwise one series from each row or item.
-
-    `reserved` names the columns that have another role, and so cannot be the value.
-    """
-    if index is None:
-        if is_table(data) and (value is not None or key is not None):
-            raise InputError("Name the time column of a long table with `index`.")
-        return panel_from_arrays(as_frame(data) if is_table(data) else data, notes), None
-    table = LongTable(data, key)
-    variables = as_list(value) or numeric_columns(table.frame, [*as_list(key), index, *reserved])
-    if value is None and len(variables) != 1:
-        found = (
-            f"several numeric columns: {quoted(variables)}" if variables else "no numeric column"
-        )
-        raise InputError(f"Name the measured columns with `value`: the data has {found}.")
-    return table.panel(variables, index, notes), table
-
-
-@storable
+@storable("series_layout")
 @dataclass(frozen=True)
 class SeriesLayout:
     """The variables and time step that a fit saw, and that new series must have too."""

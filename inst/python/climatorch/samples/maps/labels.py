@@ -11,24 +11,24 @@ from climatorch.core.checks import quoted, whole_numbers
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.fields import axes
-from climatorch.io.tables import as_frame, blank_missing_codes, is_table, numbers
-from climatorch.targets.classes import as_labels
+from climatorch.io.tables import as_frame, is_table
 from climatorch.time import calendars
-from climatorch.time.calendars import Clock
+from climatorch.time.axis import TimeAxis
+from climatorch.time.parsing import date_parts
 
 LEAD_COLUMN = re.compile(r"lead_?(\d+)")
 DEFAULT_LEADS = (1, 2, 3)
-# Room for the ticks of one member in a key that joins member and tick.
+# Room for the steps of one member in a key that joins member and step.
 MEMBER_STRIDE = 2**42
 
 
-def keys_of(members: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-    return members.astype(np.int64) * MEMBER_STRIDE + ticks
+def keys_of(members: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return members.astype(np.int64) * MEMBER_STRIDE + steps
 
 
 @dataclass(frozen=True)
-class Targets:
-    """For each lead, the `member`, the `tick` described and the `value`: a number or a code."""
+class DatedLabels:
+    """For each lead, the `member`, the `step` described and the `value`: a number or a code."""
 
     name: str
     levels: list[Any] | None
@@ -44,57 +44,59 @@ class Targets:
         return self.by_lead[min(self.by_lead)]
 
     @property
-    def last_tick(self) -> float:
+    def last_step(self) -> float:
         """NaN where there is no label."""
-        return pd.concat(self.by_lead.values()).tick.max()
+        return pd.concat(self.by_lead.values()).step.max()
 
-    def before(self, tick: int) -> "Targets":
-        return replace(self, by_lead={k: t[t.tick < tick] for k, t in self.by_lead.items()})
+    def before(self, step: int) -> "DatedLabels":
+        return replace(self, by_lead={k: t[t.step < step] for k, t in self.by_lead.items()})
 
     def ahead(self, members: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """(origins, leads), with NaN where there is no label."""
         return np.column_stack([_look_up(t, members, origins + k) for k, t in self.by_lead.items()])
 
-    def at(self, members: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-        return _look_up(self.record, members, ticks)
+    def at(self, members: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        return _look_up(self.record, members, steps)
 
-    def latest(self, members: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-        """The last label at or before each tick."""
-        record = self.record.sort_values(["member", "tick"])
-        known = keys_of(record.member.to_numpy(), record.tick.to_numpy())
-        rows = np.searchsorted(known, keys_of(members, ticks), side="right") - 1
+    def latest(self, members: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The last label at or before each step."""
+        record = self.record.sort_values(["member", "step"])
+        known = keys_of(record.member.to_numpy(), record.step.to_numpy())
+        rows = np.searchsorted(known, keys_of(members, steps), side="right") - 1
         is_own = (rows >= 0) & (record.member.to_numpy()[rows] == members)
         return np.where(is_own, record.value.to_numpy()[rows], np.nan)
 
     def as_given(self, values: np.ndarray) -> Any:
+        """Codes become classes again."""
         if self.levels is None:
             return values
         return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), self.levels)
 
 
-def _look_up(table: pd.DataFrame, members: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-    known = keys_of(table.member.to_numpy(), table.tick.to_numpy())
-    return table.value.set_axis(known).reindex(keys_of(members, ticks)).to_numpy(float)
+def _look_up(table: pd.DataFrame, members: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    known = keys_of(table.member.to_numpy(), table.step.to_numpy())
+    return table.value.set_axis(known).reindex(keys_of(members, steps)).to_numpy(float)
 
 
-def read_targets(
-    y: Any, leads: Any, clock: Clock, members: list[Any] | None, as_classes: bool, notes: Notes
-) -> Targets:
+def read_labels(
+    y: Any, leads: Any, axis: TimeAxis, members: list[Any] | None, kind: Any, notes: Notes
+) -> DatedLabels:
+    """`kind` is the class of the target, which reads the values."""
     table, dates, owners = _label_table(y)
     columns, shifts = _lead_columns(table, leads)
     used = table[list(dict.fromkeys(columns.values()))]
-    values, levels = _codes(used) if as_classes else (_numbers(used, notes), None)
-    parts = calendars.date_parts(dates)
-    exists = clock.has(parts)
-    notes.add((~exists).sum(), "label", f"dropped, as the {clock.calendar} calendar lacks the date")
-    rows = values.assign(_tick=clock.ticks(parts))[exists]
+    values, levels = _values(used, kind, notes)
+    parts = date_parts(dates)
+    exists = calendars.exist_in(parts, axis.calendar)
+    notes.add((~exists).sum(), "label", f"dropped, as the {axis.calendar} calendar lacks the date")
+    rows = values.assign(_step=axis.steps_at(parts))[exists]
     rows = _by_member(rows, None if owners is None else owners[exists], members, notes)
     by_lead = {}
     for lead, column in columns.items():
-        found = {"member": rows["_member"], "tick": rows["_tick"], "value": rows[column]}
-        once = _once_each(pd.DataFrame(found).dropna(), clock, notes)
-        by_lead[lead] = once.assign(tick=once.tick + lead * shifts)
-    return Targets("target" if shifts else str(used.columns[0]), levels, by_lead)
+        found = {"member": rows["_member"], "step": rows["_step"], "value": rows[column]}
+        once = _once_each(pd.DataFrame(found).dropna(), axis, notes)
+        by_lead[lead] = once.assign(step=once.step + lead * shifts)
+    return DatedLabels("target" if shifts else str(used.columns[0]), levels, by_lead)
 
 
 def _label_table(y: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
@@ -151,17 +153,14 @@ def _lead_columns(table: pd.DataFrame, leads: Any) -> tuple[dict[int, Any], bool
     return {lead: wide[lead] for lead in wanted}, True
 
 
-def _codes(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
-    labels = as_labels(pd.concat([table[name] for name in table], ignore_index=True))
-    codes = np.where(labels.codes < 0, np.nan, labels.codes).reshape(table.shape[1], -1)
-    return pd.DataFrame(codes.T, columns=table.columns), labels.categories.tolist()
-
-
-def _numbers(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    columns = {name: numbers(table[name]).copy() for name in table}
-    for name, values in columns.items():
-        notes.add(blank_missing_codes(values), "missing-value code", "masked", [name])
-    return pd.DataFrame(columns)
+def _values(table: pd.DataFrame, kind: Any, notes: Notes) -> tuple[pd.DataFrame, list[Any] | None]:
+    """Numbers, or class codes with their levels. All the leads' columns are read as one."""
+    joined = pd.concat([table[name] for name in table], ignore_index=True)
+    labels, levels = kind.read(joined.rename(table.columns[0]), notes), None
+    if isinstance(labels, pd.Categorical):
+        levels = labels.categories.tolist()
+        labels = np.where(labels.codes < 0, np.nan, labels.codes)
+    return pd.DataFrame(labels.reshape(table.shape[1], -1).T, columns=table.columns), levels
 
 
 def _by_member(
@@ -182,13 +181,13 @@ def _by_member(
     return rows.assign(_member=codes)[codes >= 0]
 
 
-def _once_each(table: pd.DataFrame, clock: Clock, notes: Notes) -> pd.DataFrame:
+def _once_each(table: pd.DataFrame, axis: TimeAxis, notes: Notes) -> pd.DataFrame:
     distinct = table.drop_duplicates()
-    if (clash := distinct.duplicated(["member", "tick"])).any():
-        when = calendars.time_label(clock.times(distinct.tick[clash].to_numpy())[0])
+    if (clash := distinct.duplicated(["member", "step"])).any():
+        when = axis.show(axis.step_ticks(distinct.step[clash].iloc[0]))
         raise InputError(
-            f"The labels have different values for the field's step of {clock} at {when}. "
+            f"The labels have different values for the field's step of {axis} at {when}. "
             "Give one for each step."
         )
     notes.add(len(table) - len(distinct), "label", "dropped for repeating another")
-    return distinct.sort_values(["member", "tick"])
+    return distinct.sort_values(["member", "step"])

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.core.checks import as_list, quoted
+from climatorch.core.checks import as_list, counted, quoted
 from climatorch.core.columns import plain_scalar
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.core.storage import storable
+from climatorch.core.parts import storable
 from climatorch.io.long_table import LongTable
 from climatorch.io.tables import column, numeric_columns
 from climatorch.samples.cases.series import MOSTLY_MISSING
@@ -26,7 +26,7 @@ MIN_CYCLES_SEEN = 2
 MAX_STATIC_LEVELS = 500
 
 
-@storable
+@storable("column_roles")
 @dataclass(frozen=True)
 class Roles:
     index: Hashable
@@ -72,7 +72,7 @@ def series_names(ids: pd.Index) -> list[str]:
     return ["/".join(map(text, name if isinstance(name, tuple) else [name])) for name in ids]
 
 
-@storable
+@storable("variable_scale")
 @dataclass(frozen=True)
 class VariableScale:
     """One scaler for all series or, where `names` lists them, one for each."""
@@ -105,7 +105,7 @@ class VariableScale:
         return centre, scale
 
 
-@storable
+@storable("static_code")
 @dataclass(frozen=True)
 class StaticCode:
     """A static covariate: one scaled number, or an indicator for each of `levels`."""
@@ -136,7 +136,7 @@ class StaticCode:
         return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(self.levels)))
 
 
-@storable
+@storable("window_layout")
 @dataclass(frozen=True)
 class ForecastLayout:
     """`scales` follows `roles.variables`."""
@@ -149,6 +149,21 @@ class ForecastLayout:
     scales: list[VariableScale]
     statics: list[StaticCode]
     cycles: list[str]
+    # In deviations. A covariate that drifts, such as a row number, must not drag the forecast.
+    covariate_limit: float = 16
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "Targets": self.roles.targets,
+            "Key": self.roles.key,
+            "Past covariates": self.roles.past,
+            "Covariates known in advance": self.roles.future,
+            "Static covariates": self.roles.static,
+            "Calendar cycles": self.cycles,
+            "Time step": self.axis,
+            "Window": counted(self.window, "step"),
+            "Horizon": counted(self.horizon, "step"),
+        }
 
     @property
     def gap_flags(self) -> list[range]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from climatorch.io.panel import key_columns
 from climatorch.samples.windows.timeline import Timeline
 
 
@@ -19,13 +20,13 @@ def forecast_table(
     variables = np.tile(np.repeat(np.arange(n_targets), horizon), len(origins))
     columns = {
         "variable": pd.Categorical.from_codes(variables, timeline.layout.roles.targets),
-        "origin": timeline.axis.stamps(ticks),
+        "origin": timeline.axis.table_stamps(ticks),
         "lead": leads,
-        "time": timeline.axis.stamps(ticks + leads * timeline.panel.step),
+        "time": timeline.axis.table_stamps(ticks + leads * timeline.panel.step),
         **{name: value.transpose(0, 2, 1).ravel() for name, value in values.items()},
     }
     series = np.repeat(timeline.panel.series_of(origins), per_origin)
-    table = with_keys(timeline.panel.key_columns(series), pd.DataFrame(columns, copy=False))
+    table = with_keys(key_columns(timeline.panel.ids, series), pd.DataFrame(columns, copy=False))
     table.attrs["index"] = timeline.layout.roles.index
     return table
 

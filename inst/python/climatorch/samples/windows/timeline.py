@@ -1,6 +1,8 @@
 """A forecaster's series, scaled and filled from the past, and the windows that they offer."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,28 @@ from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, offsets_of
 from climatorch.io.tables import column
 from climatorch.samples.cases.series import MOSTLY_MISSING
-from climatorch.samples.scaling import MAX_DEVIATIONS, medians
+from climatorch.samples.scaling import medians
 from climatorch.samples.windows.layout import ForecastLayout, series_names
 from climatorch.time.cycles import cycle_columns
+from climatorch.time.splits import ALWAYS, Record
 
-ALWAYS = np.iinfo(np.int64).max // 2
 MAX_TRAINING_WINDOWS = 1_000_000
 MAX_VALIDATION_VALUES = 4_000_000
 MIN_VALIDATION_WINDOWS = 1000
 ROWS_FOR_RANGE_CHECK = 10_000
+VALUES_PER_CHUNK = 400_000
+
+
+@dataclass(frozen=True)
+class Windows:
+    """A long table as a forecaster's samples. Which windows it offers depends on the fit."""
+
+    table: LongTable
+    index: Hashable
+
+    @cached_property
+    def splitter(self) -> Record:
+        return self.table.record(self.index)
 
 
 class Timeline:
@@ -92,12 +107,8 @@ class Timeline:
         scaled = np.nan_to_num(
             (values - self.centres[series, position]) / self.scales[series, position]
         )
-        # A covariate that drifts, such as a row number, must not drag the forecast with it.
-        return (
-            scaled
-            if position < self.n_targets
-            else scaled.clip(-2 * MAX_DEVIATIONS, 2 * MAX_DEVIATIONS)
-        )
+        limit = self.layout.covariate_limit
+        return scaled if position < self.n_targets else scaled.clip(-limit, limit)
 
     def _add_flags_and_calendar(self) -> None:
         channels = iter(self.panel.values.T[self.n_variables :])
@@ -107,7 +118,7 @@ class Timeline:
             )
         if self.layout.cycles:
             codes, ticks = pd.factorize(self.panel.ticks())
-            for wave in cycle_columns(self.axis.stamps(ticks), self.layout.cycles).values():
+            for wave in cycle_columns(self.axis.real_stamps(ticks), self.layout.cycles).values():
                 next(channels)[:] = wave.astype(np.float32)[codes]
 
     def ticks_at(self, rows: np.ndarray) -> np.ndarray:
@@ -180,8 +191,8 @@ class Timeline:
         self.require_windows(validation, f"in the validation part, from {self.axis.show(start)}")
         values_each = self.layout.horizon * self.n_targets
         return (
-            _sample(train, MAX_TRAINING_WINDOWS, rng, notes, "training"),
-            _sample(
+            sample_origins(train, MAX_TRAINING_WINDOWS, rng, notes, "training"),
+            sample_origins(
                 validation,
                 max(MIN_VALIDATION_WINDOWS, MAX_VALIDATION_VALUES // max(values_each, 50)),
                 rng,
@@ -249,7 +260,7 @@ class Timeline:
             scale.pooled.warn_if_far_outside(self.typical[position : position + 1], names)
 
 
-def _sample(
+def sample_origins(
     origins: np.ndarray, limit: int, rng: np.random.Generator, notes: Notes, part: str
 ) -> np.ndarray:
     """Neighbouring windows are nearly the same, so a large sample says as much as all of them."""
@@ -261,3 +272,11 @@ def _sample(
 
 def _filled_from_the_past(values: np.ndarray) -> np.ndarray:
     return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
+
+
+def chunks(timeline: Timeline, origins: np.ndarray) -> Iterator[np.ndarray]:
+    """Pieces of `origins` whose windows and forecasts are small."""
+    size = (timeline.layout.horizon + timeline.layout.window // 8) * timeline.n_targets
+    return iter(
+        np.array_split(origins, min(len(origins), 1 + len(origins) * size // VALUES_PER_CHUNK))
+    )

@@ -13,7 +13,8 @@ from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.tables import require_columns
 from climatorch.samples.windows.layout import series_names
-from climatorch.time.axis import as_stamps
+from climatorch.time.calendars import real_dates
+from climatorch.time.parsing import as_stamps
 
 SHOWN_STEPS = 300
 SHOWN_PANELS = 6
@@ -47,7 +48,7 @@ def forecast_view(
         else:
             rows = rows[rows.lead == lead]
         line = rows.reindex(columns=[*VALUES, "actual"]).tail(max(SHOWN_STEPS, horizon))
-        line["time"] = as_stamps(line.time, "time")
+        line["time"] = real_dates(as_stamps(line.time, "time"))
         if table is not None:
             line = _with_history(
                 line, table, index, name, max(MIN_HISTORY, HORIZONS_OF_HISTORY * horizon)
@@ -68,6 +69,8 @@ def _with_history(
     actual = pd.Series(panel.values[:, 0], panel.ticks())
     ticks = axis.ticks_of(pd.Index(line.time))
     before = actual[actual.index < ticks[0]].tail(n_before)
-    past = pd.DataFrame({"time": axis.stamps(before.index.to_numpy()), "actual": before.to_numpy()})
-    present = line.assign(time=axis.stamps(ticks), actual=actual.reindex(ticks).to_numpy())
+    past = pd.DataFrame(
+        {"time": axis.real_stamps(before.index.to_numpy()), "actual": before.to_numpy()}
+    )
+    present = line.assign(time=axis.real_stamps(ticks), actual=actual.reindex(ticks).to_numpy())
     return pd.concat([past, present])

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core.checks import as_list, flag, quoted, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.evaluation.result import tables_of
 from climatorch.io.images.bands import band_positions, colours_first
 from climatorch.io.images.sources import Listing, list_images
 from climatorch.io.tables import is_table
@@ -28,7 +28,8 @@ def image_grid(
     """Return each image's `title` and `is_wrong`, and (images, height, width, 3) from 0 to 1."""
     if not isinstance(model, ImageClassifier):
         raise InputError(f"Expected a fitted image classifier, not {type(model).__name__}.")
-    tables, n = tables_of(model), whole_number(n, "n")
+    check_is_fitted(model)
+    tables, n = model.evaluation_, whole_number(n, "n")
     listing = list_images(X, model.path, Notes())
     table = pd.DataFrame({"id": listing.ids, "truth": _truth(model, X, y, listing)})
     if flag(held_out, "held_out"):
@@ -65,7 +66,7 @@ def _held_out(table: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> pd.DataFr
 
 
 def _with_predictions(table: pd.DataFrame, model: ImageClassifier, images: Images) -> pd.DataFrame:
-    chances = model.case_probabilities(images, Notes())
+    chances = model.target_.probabilities(model.outputs(images, Notes()))
     predicted, best = model.classes_[chances.argmax(axis=1)], chances.max(axis=1)
     titles = [
         ("" if pd.isna(truth) else f"True: {truth}\n")

@@ -1,4 +1,4 @@
-"""Permutation importance on held-out rows, for all four jobs."""
+"""Permutation importance on held-out rows."""
 
 from typing import Any
 
@@ -9,21 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from climatorch.core.checks import whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import reported_notes
+from climatorch.core.progress import progress_bar
+from climatorch.core.seeds import resolve_seed
 from climatorch.evaluation.result import Evaluation
-from climatorch.jobs.base import resolve_seed
-from climatorch.jobs.cases.estimator import CaseClassifier
-from climatorch.jobs.fields import shuffles as fields
-from climatorch.jobs.fields.estimators import FieldModel
-from climatorch.jobs.forecast import shuffles as forecasts
-from climatorch.jobs.forecast.forecaster import Forecaster
-from climatorch.jobs.series import shuffles as cases
-from climatorch.scores.shuffles import importance_table
-
-PROBLEMS: dict[type, Any] = {
-    CaseClassifier: cases.problem,
-    FieldModel: fields.problem,
-    Forecaster: forecasts.problem,
-}
+from climatorch.jobs.base import Estimator
+from climatorch.scores.score import mean_of
+from climatorch.scores.shuffles import Shuffles
 
 
 def input_importance(
@@ -59,13 +50,25 @@ def input_importance(
         and the patches of a map their edges. `climatorch.plot` draws it.
     """
     model = model.model if isinstance(model, Evaluation) else model
-    read = next((read for kind, read in PROBLEMS.items() if isinstance(model, kind)), None)
-    if read is None:
-        raise InputError("Importance needs one fitted model. Cross-validation does not keep one.")
+    if not isinstance(model, Estimator):
+        raise InputError(f"Importance needs a fitted model, not {type(model).__name__}.")
     check_is_fitted(model)
-    n_repeats, rng = (
-        whole_number(repeats, "repeats"),
-        np.random.default_rng(resolve_seed(random_state)),
-    )
+    n_repeats = whole_number(repeats, "repeats")
+    rng = np.random.default_rng(resolve_seed(random_state))
     with reported_notes() as notes:
-        return importance_table(read(model, X, y, lead, notes), n_repeats, rng)
+        return _importance_table(model.shuffles(X, y, lead, notes), n_repeats, rng)
+
+
+def _importance_table(shuffles: Shuffles, n_repeats: int, rng: np.random.Generator) -> pd.DataFrame:
+    whole, rows = shuffles.losses(shuffles.inputs), []
+    orders = [shuffles.donors(shuffles.n_rows, rng) for _ in range(n_repeats)]
+    with progress_bar(len(shuffles.parts), "Importance", "inputs") as bar:
+        for description, swapped in shuffles.parts:
+            rise = np.mean([shuffles.losses(swapped(donors)) for donors in orders], axis=0) - whole
+            named = {name: description[name] for name in ("kind", "input")}
+            rows.append(named | mean_of(rise).with_interval(shuffles.blocks) | description)
+            bar.update()
+    table = pd.DataFrame(rows).rename(columns={"estimate": "importance"})
+    table.insert(5, "loss", shuffles.loss_name)
+    order = np.lexsort((-table.importance, pd.factorize(table.kind)[0]))
+    return table.iloc[order].reset_index(drop=True)

@@ -1,1 +1,0 @@
-"""One estimator for each job, and the model file."""
