@@ -170,7 +170,10 @@ def _reshaped(name: str, old: Fields) -> Fields:
         case "PatternModel":
             return _without(old, "gives_classes") | {"lags": Part("pattern_lags", PATTERN_LAGS)}
         case "SeriesEnsemble":
-            return _without(old, "view") | {"series": old["view"]}
+            return _without(old, "view", "nets") | {
+                "series": old["view"],
+                "stack": _stack(old["nets"]),
+            }
     return old
 
 
@@ -193,3 +196,10 @@ def _member(encoder: Any, centre: Any, scale: Any, similarity: Any, weights: Any
     affine = Part("affine", {"weights": weights[:-1], "bias": weights[-1]})
     head = Part("ridge_head", {"scaler": scaler, "kernel": similarity, "affine": affine})
     return {"encoder": encoder, "head": head}
+
+
+def _stack(nets: list[Part]) -> Part:
+    """Format 1 ran the weighting layer at every prediction."""
+    learned = nets[0].fields["weights"]
+    weights = learned["start"] * np.exp(learned["shares"] + 3 * learned["sharpness"])
+    return Part("stack", {"weights": weights, "bias": learned["bias"] / 2, "nets": nets})

@@ -1,4 +1,4 @@
-"""Views of a series that keep where things happen: its shape, its spectrum, and local quantiles."""
+"""Views of a series of a fixed width, such as its shape, its spectrum and its local quantiles."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,13 @@ from climatorch.io.panel import Panel
 @storable("profile")
 @dataclass(frozen=True)
 class Profile:
-    """`kind` is "shape", "spectrum" or "quantiles". Series of any length map to `length` places."""
+    """Series of any length map to `length` places. The `kind` is one of:
+
+    - "shape", the values; "pattern", the same once each series is standardised
+    - "outline", the means of the whole, its halves, its quarters and so on
+    - "distribution", the sorted values; "quantiles", those of nested intervals
+    - "spectrum"
+    """
 
     kind: str
     length: int
@@ -22,6 +28,10 @@ class Profile:
     values_per_quantile: int = 4
     max_quantiles: int = 32
     smoothing_steps: int = 5
+    outline_bins: tuple[int, ...] = (1, 2, 4, 8, 16, 32)
+    distribution_bins: int = 64
+    # A scaled series that varies less than this has no pattern, only rounding error.
+    smallest_spread: float = 1e-5
 
     @classmethod
     def fit(cls, panel: Panel, kind: str) -> "Profile":
@@ -37,8 +47,16 @@ class Profile:
 
     def _of_equal(self, series: np.ndarray) -> np.ndarray:
         most = max(8, self.max_values // series.shape[1])
-        if self.kind == "shape":
+        if self.kind == "pattern":
+            centred = series - series.mean(axis=-1, keepdims=True)
+            spread = centred.std(axis=-1, keepdims=True)
+            series = centred / np.where(spread > self.smallest_spread, spread, np.inf)
+        if self.kind in ("shape", "pattern"):
             return _averaged(series, min(self.length, most))
+        if self.kind == "outline":
+            return np.dstack([_averaged(series, min(self.length, n)) for n in self.outline_bins])
+        if self.kind == "distribution":
+            return _averaged(np.sort(series), min(self.length, self.distribution_bins))
         amplitudes, n_frequencies = np.abs(fft.rfft(series, norm="ortho")), self.length // 2 + 1
         if self.kind == "spectrum":
             return _averaged(np.sqrt(amplitudes), min(n_frequencies, most))

@@ -1,9 +1,10 @@
-"""Weighted means of forecasts, chosen on held-out rows."""
+"""Weighted sums of forecasts, chosen on held-out rows."""
 
 import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import optimize
 
 # Finer shares would only follow the noise of the held-out rows.
 SHARE_STEPS = 8
@@ -27,3 +28,15 @@ def blend_shares(
         return loss(np.asarray(blend)) * (1 + 2 * caution * np.square(shares - prior).sum())
 
     return min(candidates, key=cost)
+
+
+def stacking_weights(
+    scores: np.ndarray, truth: np.ndarray, prior: np.ndarray, pull: float
+) -> np.ndarray:
+    """Breiman's stacked regression: non-negative least squares on held-out (rows, members) scores.
+
+    `prior` counts as much as `pull` rows, each with the error of the best member.
+    """
+    strength = np.sqrt(pull * np.square(scores - truth[:, None]).mean(axis=0).min() + 1e-12)
+    design = np.vstack([scores, strength * np.eye(len(prior))])
+    return optimize.nnls(design, np.append(truth, strength * prior))[0]

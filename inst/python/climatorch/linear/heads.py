@@ -10,15 +10,13 @@ import torch
 
 from climatorch.core.parts import storable
 from climatorch.linear.affine import Affine
-from climatorch.linear.ridge import Moments, Ridge, penalties_between, ridge_by_clusters
+from climatorch.linear.ridge import Moments, Ridge, RidgePath, ridge_by_clusters
 from climatorch.samples.scaling import Scaler
 
 CASES_PER_CHUNK = 2000
 MAX_LANDMARKS = 1000
 # Features of scaled series that vary less than this hold rounding error.
 SMALLEST_SPREAD = 1e-5
-# For the sum over rows of about unit length. More would shrink a weak view's scores to nothing.
-HEAD_PENALTIES = penalties_between(1e-3, 10)
 
 
 @storable("kernel")
@@ -42,11 +40,15 @@ class Kernel:
 
 @dataclass(frozen=True)
 class HeadRows:
-    """Where all rows are `held`, each cluster is left out in turn. Otherwise one part is."""
+    """Where all rows are `held`, each cluster is left out in turn. Otherwise one part is.
+
+    `penalties` are for the sum over rows of about unit length.
+    """
 
     targets: np.ndarray
     clusters: np.ndarray
     held: np.ndarray
+    penalties: np.ndarray
 
 
 @storable("ridge_head")
@@ -65,8 +67,8 @@ class RidgeHead:
             return cls._fit_in_chunks(features, kernel, rows)
         head, inputs = cls._scaled_on(features(np.arange(len(rows.held))), kernel, len(rows.held))
         # Adding one to the kernel adds an intercept.
-        gram = 1 + (inputs if kernel else inputs @ inputs.T)
-        coefficients, scores = ridge_by_clusters(gram, rows.targets, rows.clusters, HEAD_PENALTIES)
+        path = RidgePath.of(1 + inputs) if kernel else RidgePath.between_rows(inputs)
+        coefficients, scores = ridge_by_clusters(path, rows.targets, rows.clusters, rows.penalties)
         slopes = coefficients if kernel else inputs.T @ coefficients
         return replace(head, affine=Affine(slopes, coefficients.sum(0)).astype(np.float32)), scores
 
@@ -82,7 +84,7 @@ class RidgeHead:
             moments += Moments.of(head.inputs(features(chunk)), rows.targets[chunk])
         chunks, targets = chunk_rows(np.flatnonzero(rows.held)), rows.targets[rows.held]
         inputs = np.vstack([head.inputs(features(chunk)) for chunk in chunks])
-        partial_fit, penalty = Ridge(moments).validated(inputs, targets, HEAD_PENALTIES)
+        partial_fit, penalty = Ridge(moments).validated(inputs, targets, rows.penalties)
         whole_fit = Ridge(moments + Moments.of(inputs, targets)).fit(penalty)
         return replace(head, affine=whole_fit.astype(np.float32)), partial_fit(inputs)
 

@@ -19,14 +19,29 @@ def penalties_between(lowest: float, highest: float) -> np.ndarray:
     return PENALTIES[np.isclose(PENALTIES, PENALTIES.clip(lowest, highest))]
 
 
+@dataclass(frozen=True)
 class RidgePath:
-    """Solves (gram + penalty * identity) @ x = values, for any penalty."""
+    """The eigenvalues and eigenvectors of a Gram matrix."""
 
-    def __init__(self, gram: np.ndarray) -> None:
-        sizes, self.axes = np.linalg.eigh(gram.astype(float, copy=False))
-        self.sizes = sizes.clip(min=0)
+    sizes: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def of(cls, gram: np.ndarray) -> "RidgePath":
+        sizes, axes = np.linalg.eigh(gram.astype(float, copy=False))
+        return cls(sizes.clip(min=0), axes)
+
+    @classmethod
+    def between_rows(cls, inputs: np.ndarray) -> "RidgePath":
+        """Of the rows' products, plus one for an intercept. Few columns have few eigenvectors."""
+        if 2 * inputs.shape[1] > len(inputs):
+            return cls.of(1 + inputs @ inputs.T)
+        padded = np.column_stack([inputs, np.ones(len(inputs))])
+        axes, roots, _ = np.linalg.svd(padded, full_matrices=False)
+        return cls(roots**2, axes)
 
     def solutions(self, values: np.ndarray, penalties: Iterable[float]) -> Iterator[np.ndarray]:
+        """The x of (gram + penalty * identity) @ x = values."""
         projected = self.axes.T @ values
         return (self.axes @ (projected / (self.sizes[:, None] + penalty)) for penalty in penalties)
 
@@ -66,7 +81,7 @@ class Ridge:
     def __init__(self, moments: Moments, intercept: bool = True) -> None:
         self.moments = moments
         self._share = intercept / moments.weight if moments.weight > 1e-9 else 0
-        self._path = RidgePath(moments.gram - self._share * np.outer(*[moments.inputs] * 2))
+        self._path = RidgePath.of(moments.gram - self._share * np.outer(*[moments.inputs] * 2))
 
     def with_targets(self, inputs: np.ndarray, targets: np.ndarray) -> "Ridge":
         """For other targets on the same, unweighted rows, without a new decomposition."""
@@ -126,20 +141,18 @@ def ridge_by_folds(
 
 
 def ridge_by_clusters(
-    kernel: np.ndarray, targets: np.ndarray, clusters: np.ndarray, penalties: np.ndarray
+    path: RidgePath, targets: np.ndarray, clusters: np.ndarray, penalties: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Kernel ridge: each case's coefficients, and its prediction with its whole cluster left out.
+    """Kernel ridge: each case's coefficient, and its prediction with its whole cluster left out.
 
-    The left-out errors follow from blocks of the inverse, so nothing is fitted twice.
+    The left-out errors follow from blocks of the hat matrix, so nothing is fitted twice.
     """
-    path = RidgePath(kernel)
-    coefficients = np.array(list(path.solutions(targets, penalties)))
-    inverses = 1 / (path.sizes + penalties[:, None])
-    errors = coefficients / (inverses @ np.square(path.axes).T)[..., None]
+    axes, kept = path.axes, path.sizes / (path.sizes + penalties[:, None])
+    residuals = targets - axes @ (kept[..., None] * (axes.T @ targets))
+    errors = residuals / (1 - kept @ np.square(axes).T)[..., None]
     for cluster in np.flatnonzero(np.bincount(clusters) > 1):
-        axes = path.axes[rows := np.flatnonzero(clusters == cluster)]
-        errors[:, rows] = np.linalg.solve(
-            (axes * inverses[:, None]) @ axes.T, coefficients[:, rows]
-        )
+        own = axes[rows := np.flatnonzero(clusters == cluster)]
+        hat = (own * kept[:, None]) @ own.T
+        errors[:, rows] = np.linalg.solve(np.eye(len(rows)) - hat, residuals[:, rows])
     best = np.square(errors).sum(axis=(1, 2)).argmin()
-    return coefficients[best], targets - errors[best]
+    return residuals[best] / penalties[best], targets - errors[best]

@@ -38,5 +38,9 @@ class MixtureModule(nn.Module):
         self.bias = nn.Parameter(torch.zeros(n_outputs))
 
     def forward(self, scores: Tensor) -> Tensor:
+        weights, bias = self.weights_and_bias()
+        return scores @ weights + bias
+
+    def weights_and_bias(self) -> tuple[Tensor, Tensor]:
         weights = self.start * (self.shares + self.net.sharpness_gain * self.sharpness).exp()
-        return scores @ weights + self.net.bias_gain * self.bias
+        return weights, self.net.bias_gain * self.bias

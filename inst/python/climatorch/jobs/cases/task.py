@@ -60,7 +60,7 @@ class CaseTask(FitContext):
         is_needed = np.isin(clusters, clusters[n_clusters == 1])
         return pd.factorize(np.where(is_needed, -1 - twins, clusters))[0]
 
-    def head_rows(self) -> HeadRows:
+    def head_rows(self, penalties: np.ndarray) -> HeadRows:
         """What the ridge heads of this fit learn from, and how they are validated."""
         clusters, held = self.separable_clusters(), np.ones(len(self.labelled), dtype=bool)
         if len(held) > MAX_CASES_TO_FIT_EXACTLY:
@@ -68,7 +68,7 @@ class CaseTask(FitContext):
             if not (held := hold_out(self.labelled.strata, clusters, share, self.rng)).any():
                 raise InputError("The cases are nearly all identical, so none can be held out.")
         targets = self.target.least_squares(self.encoded)
-        return HeadRows(targets - targets.mean(), clusters, held)
+        return HeadRows(targets - targets.mean(), clusters, held, penalties)
 
     def calibrated(self, rows: np.ndarray, outputs: np.ndarray) -> Target:
         """The target, calibrated on the `outputs` that `rows` got while they were held out."""

@@ -3,24 +3,35 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+import torch
+
 from climatorch.core.checks import flag
 from climatorch.features.profiles import Profile
 from climatorch.jobs.cases.classifier import CaseClassifier
 from climatorch.jobs.cases.nets import CaseNets
 from climatorch.jobs.cases.task import CaseTask
-from climatorch.jobs.series.ensemble import Design, Ensemble
+from climatorch.jobs.series.ensemble import Design, Ensemble, Stack
 from climatorch.jobs.series.estimator import SeriesModel
 from climatorch.jobs.series.recipes import LABEL_SMOOTHING, fit_net, kernel_banks, series_training
 from climatorch.jobs.series.views import FeatureView
-from climatorch.linear.heads import Kernel
+from climatorch.linear.heads import HeadRows, Kernel
+from climatorch.linear.ridge import penalties_between
 from climatorch.nets import as_net
+from climatorch.nets.mixture import Mixture
 from climatorch.nets.mlp import MLP
 from climatorch.samples.cases.cases import Cases
 from climatorch.targets.base import Target
+from climatorch.training.batches import ArrayBatches
+from climatorch.training.trained import TrainedNet
 
 N_MLPS = 5
 # Ridge scores differ by about one between classes, and logits by several.
 LOGIT_SCALE = 5.0
+# Squared error is a poor guide to accuracy, so it chooses only among moderate penalties.
+HEAD_PENALTIES = penalties_between(1e-3, 10)
+# How firmly the members' weights keep to their priors: the more cases, the less it counts.
+PRIOR_STRENGTH = 0.4
 
 
 class SeriesClassifier(CaseClassifier, SeriesModel):
@@ -67,7 +78,7 @@ class SeriesClassifier(CaseClassifier, SeriesModel):
         if net is not None:
             return fit_net(task, net, z_score, n_folds=1)
         if task.labelled.cases.series is not None:
-            return Ensemble.fit(task, z_score, _designs, LOGIT_SCALE)
+            return Ensemble.fit(task, z_score, _designs, HEAD_PENALTIES, _fit_stack)
         view = FeatureView.fit(task.labelled.cases, task.notes)
         options = task.options.completed(**series_training(len(task.labelled), 400))
         mlp = MLP(hidden_units=(256,), dropout=0.3)
@@ -85,3 +96,23 @@ def _designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
     yield Design(Profile.fit(panel, "spectrum"), Kernel(True, 0.5), 0.1)
     if cases.features is not None:
         yield Design(None, Kernel(False, 0.5), 0.5)
+
+
+def _fit_stack(
+    task: CaseTask, scores: np.ndarray, rows: HeadRows, priors: np.ndarray
+) -> tuple[Stack, np.ndarray]:
+    """By cross-entropy, so that the user's class weights count."""
+    options = task.options.completed(
+        optimizer="adam",
+        learn_rate=0.15,
+        schedule="cosine",
+        epochs=60,
+        batch_size=len(scores),
+        penalty=PRIOR_STRENGTH / len(scores),
+    )
+    net, width = Mixture(tuple((LOGIT_SCALE * priors).tolist())), task.target.width
+    data = ArrayBatches(scores, task.encoded[rows.held], task.device)
+    trained = TrainedNet.fit(net, width, data, None, task.loss(None), options, task.rng)
+    module: Any = trained.module(torch.device("cpu"))
+    weights, bias = (part.detach().numpy() for part in module.weights_and_bias())
+    return Stack(weights, bias, [trained]), scores @ weights + bias

@@ -14,16 +14,12 @@ from climatorch.core.parts import storable
 from climatorch.core.progress import progress_bar
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.series.views import FeatureView, SeriesView
-from climatorch.linear.heads import Kernel, RidgeHead, chunk_rows
-from climatorch.nets.mixture import Mixture
+from climatorch.linear.heads import HeadRows, Kernel, RidgeHead, chunk_rows
 from climatorch.samples.cases.cases import Cases
 from climatorch.targets.base import Target
-from climatorch.training.batches import ArrayBatches
 from climatorch.training.trained import TrainedNet
 
 POINTS_PER_TASK = 20_000
-# How firmly the members' weights keep to their priors: the more cases, the less it counts.
-PRIOR_STRENGTH = 0.4
 
 
 @dataclass(frozen=True)
@@ -31,8 +27,8 @@ class Design:
     """A member to fit. Without an `encoder` of series, it sees the cases' own features."""
 
     encoder: Any
-    kernel: Kernel | None
-    prior: float
+    kernel: Kernel | None = None
+    prior: float = 1.0
 
 
 @storable("ensemble_member")
@@ -42,15 +38,30 @@ class Member:
     head: RidgeHead
 
 
+@storable("stack")
+@dataclass(frozen=True)
+class Stack:
+    """A weight for each member and a bias for each output. `nets` has any that learned them."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+    nets: list[TrainedNet]
+
+
+# From the task, held-out (cases, outputs, members) scores, their rows and the members' priors, to
+# the stack and its own outputs for those rows.
+FitStack = Callable[[CaseTask, np.ndarray, HeadRows, np.ndarray], tuple[Stack, np.ndarray]]
+
+
 @storable("ensemble")
 @dataclass(frozen=True)
 class Ensemble:
-    """It has a view of the `series`, of their `features`, or of both. Its one net is the stack."""
+    """It has a view of the `series`, of their `features`, or of both."""
 
     series: SeriesView | None
     features: FeatureView | None
     members: list[Member]
-    nets: list[TrainedNet]
+    stack: Any = None
 
     @classmethod
     def fit(
@@ -58,14 +69,14 @@ class Ensemble:
         task: CaseTask,
         z_score: bool,
         designs: Callable[[CaseTask, Cases], Iterable[Design]],
-        total_weight: float,
+        penalties: np.ndarray,
+        fit_stack: FitStack,
     ) -> tuple["Ensemble", Target]:
-        """The priors are scaled to sum to `total_weight`."""
         given = task.labelled.cases
         series = None if given.series is None else SeriesView.fit(given, z_score)
         features = None if given.features is None else FeatureView.fit(given, task.notes)
-        bare = cls(series, features, [], [])
-        cases, rows = bare._prepared(given), task.head_rows()
+        bare = cls(series, features, [])
+        cases, rows = bare._prepared(given), task.head_rows(penalties)
         members, scores, chosen = [], [], list(designs(task, cases))
         with progress_bar(len(chosen), "Training", "members") as bar:
             for design in chosen:
@@ -75,11 +86,12 @@ class Ensemble:
                 scores.append(held_scores)
                 bar.update()
         priors = np.array([design.prior for design in chosen])
-        net = Mixture(tuple((priors * total_weight / priors.sum()).tolist()))
-        data = ArrayBatches(np.stack(scores, -1), task.encoded[rows.held], task.device)
-        stack = _fit_stack(task, net, data)
-        target = task.calibrated(rows.held, stack.outputs(data, task.device))
-        return replace(bare, members=members, nets=[stack]), target
+        stack, outputs = fit_stack(task, np.stack(scores, -1), rows, priors / priors.sum())
+        return replace(bare, members=members, stack=stack), task.calibrated(rows.held, outputs)
+
+    @property
+    def nets(self) -> list[TrainedNet]:
+        return self.stack.nets
 
     @property
     def views(self) -> list[Any]:
@@ -87,7 +99,7 @@ class Ensemble:
 
     @property
     def n_weights(self) -> int:
-        return self.nets[0].n_weights + sum(one.head.affine.weights.size for one in self.members)
+        return len(self.members) + sum(one.head.affine.weights.size for one in self.members)
 
     def outputs(self, cases: Cases, device: torch.device) -> np.ndarray:
         prepared = self._prepared(cases)
@@ -95,7 +107,7 @@ class Ensemble:
             np.stack([one.head(_encoded(one.encoder, prepared, rows)) for one in self.members], -1)
             for rows in chunk_rows(np.arange(len(cases)))
         ]
-        return self.nets[0].outputs(ArrayBatches(np.concatenate(scores), None, device), device)
+        return np.concatenate(scores) @ self.stack.weights + self.stack.bias
 
     def _prepared(self, cases: Cases) -> Cases:
         return Cases(
@@ -113,15 +125,3 @@ def _encoded(encoder: Any, cases: Cases, rows: np.ndarray) -> np.ndarray:
     tasks = [cases.series.take(part) for part in np.array_split(rows, n_tasks)]
     threads = joblib.Parallel(min(n_tasks, torch.get_num_threads()), require="sharedmem")
     return np.vstack(threads(joblib.delayed(encoder)(task) for task in tasks))
-
-
-def _fit_stack(task: CaseTask, net: Mixture, data: ArrayBatches) -> TrainedNet:
-    options = task.options.completed(
-        optimizer="adam",
-        learn_rate=0.15,
-        schedule="cosine",
-        epochs=60,
-        batch_size=len(data),
-        penalty=PRIOR_STRENGTH / len(data),
-    )
-    return TrainedNet.fit(net, task.target.width, data, None, task.loss(None), options, task.rng)

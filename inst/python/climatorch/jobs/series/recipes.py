@@ -39,7 +39,7 @@ def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
 
 
 def kernel_banks(task: CaseTask, panel: Panel) -> Iterator[Kernels]:
-    """On the series and on its changes, each plain and smoothed. The first is the plainest."""
+    """On the series, plain and then smoothed; then the same on its changes."""
     is_few = len(panel) <= MAX_CASES_TO_FIT_EXACTLY
     n_groups = KERNEL_GROUPS if is_few else KERNEL_GROUPS_IN_CHUNKS
     for differenced, smooth in itertools.product((False, True), repeat=2):

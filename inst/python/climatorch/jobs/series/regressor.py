@@ -1,5 +1,6 @@
 """Predicting a number for each series, from its raw values or its features."""
 
+import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,10 +16,12 @@ from climatorch.core.notes import Notes
 from climatorch.features.extraction import Functions
 from climatorch.features.profiles import Profile
 from climatorch.jobs.cases.task import CaseTask
-from climatorch.jobs.series.ensemble import Design, Ensemble
+from climatorch.jobs.series.ensemble import Design, Ensemble, Stack
 from climatorch.jobs.series.estimator import SeriesModel
 from climatorch.jobs.series.recipes import fit_net, kernel_banks
-from climatorch.linear.heads import Kernel, RidgeHead
+from climatorch.linear.blending import stacking_weights
+from climatorch.linear.heads import HeadRows, Kernel, RidgeHead
+from climatorch.linear.ridge import penalties_between
 from climatorch.nets import as_net
 from climatorch.samples.cases.cases import Cases
 from climatorch.targets.base import Target
@@ -27,6 +30,11 @@ from climatorch.training.options import TrainOptions
 
 # Intervals need held-out errors. With few cases, a net for each fold gives one for every case.
 CALIBRATION_FOLDS = 4
+HEAD_PENALTIES = penalties_between(1e-5, 100)
+# Equal weights count as much as this many independent cases. More is steadier with few groups, and
+# less lets one view win outright.
+PRIOR_CASES = 6
+STACKING_FOLDS = 10
 
 
 class SeriesRegressor(RegressorMixin, SeriesModel):
@@ -131,10 +139,10 @@ class SeriesRegressor(RegressorMixin, SeriesModel):
         net, z_score = as_net(self.model), flag(self.z_score, "z_score")
         if net is not None:
             return fit_net(task, net, z_score, CALIBRATION_FOLDS)
-        return Ensemble.fit(task, z_score, _designs, total_weight=1)
+        return Ensemble.fit(task, z_score, _designs, HEAD_PENALTIES, _fit_stack)
 
     def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
-        rows, centre = task.head_rows(), task.encoded.mean()
+        rows, centre = task.head_rows(HEAD_PENALTIES), task.encoded.mean()
         ridge, held_out = RidgeHead.fit(train.__getitem__, None, rows)
         mean = task.calibrated(rows.held, np.full_like(held_out, centre))
         return {
@@ -144,13 +152,28 @@ class SeriesRegressor(RegressorMixin, SeriesModel):
 
 
 def _designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
+    """The banks find peaks and rhythms wherever they fall. The others know when things happen."""
     if (panel := cases.series) is not None:
-        for position, bank in enumerate(kernel_banks(task, panel)):
-            yield Design(bank, None, 0.4 if position else 0.6)
-        yield Design(Profile.fit(panel, "quantiles"), Kernel(False, 0.2), 0.5)
-        yield Design(Profile.fit(panel, "shape"), Kernel(True, 1.5), 0.2)
-        yield Design(Profile.fit(panel, "shape"), None, 0.1)
-        yield Design(Profile.fit(panel, "spectrum"), Kernel(True, 0.5), 0.1)
+        yield from map(Design, itertools.islice(kernel_banks(task, panel), 2))
+        for kind in ("quantiles", "shape", "pattern", "outline", "distribution"):
+            yield Design(Profile.fit(panel, kind))
+        yield Design(Profile.fit(panel, "shape"), Kernel(True, 0.3))
+        yield Design(Profile.fit(panel, "outline"), Kernel(True, 1.5))
     if cases.features is not None:
-        yield Design(None, Kernel(False, 0.5), 0.5)
-        yield Design(None, None, 0.5)
+        yield from (
+            Design(None, kernel) for kernel in (None, Kernel(True, 0.4), Kernel(False, 0.4))
+        )
+
+
+def _fit_stack(
+    task: CaseTask, scores: np.ndarray, rows: HeadRows, priors: np.ndarray
+) -> tuple[Stack, np.ndarray]:
+    """The weights too are fitted without each fold, or the intervals would be too narrow."""
+    scores, truth, clusters = scores[:, 0], task.encoded[rows.held], rows.clusters[rows.held]
+    pull, outputs = PRIOR_CASES * len(truth) / len(set(clusters)), scores @ priors
+    for held in (clusters % STACKING_FOLDS == fold for fold in range(STACKING_FOLDS)):
+        if not held.all():
+            outputs[held] = scores[held] @ stacking_weights(
+                scores[~held], truth[~held], priors, pull
+            )
+    return Stack(stacking_weights(scores, truth, priors, pull), np.zeros(1), []), outputs
