@@ -19,6 +19,11 @@ reference:
       - list_features
       - stream_features
       - spatial_blocks
+  - title: Predict a number
+    desc: From series, or their features, to a number and an interval for each.
+    contents:
+      - fit_regressor
+      - predict.climatorch_regressor
   - title: Forecast
     desc: From one or many series, with covariates, to a value and an interval for each lead.
     contents:

@@ -2,21 +2,24 @@
 % Please edit documentation in R/plots.R
 \name{autoplot.climatorch_fit}
 \alias{autoplot.climatorch_fit}
+\alias{plot_types}
 \title{Plot a fit}
 \usage{
 \method{autoplot}{climatorch_fit}(object, type = NULL, ...)
+
+plot_types(fit)
 }
 \arguments{
-\item{object}{A fit.}
+\item{object, fit}{A fit.}
 
 \item{type}{\code{"loss"}; or, with held-out results, \code{"scores"} (beside the baselines) and, for a
-classifier, \code{"confusion"} or \code{"reliability"} or, for a forecaster, \code{"forecast"} or \code{"lead"}.
-By default the most telling one.}
+classifier, \code{"confusion"} or \code{"reliability"}; for a regressor, \code{"predicted"} (against the
+actual values); for a forecaster, \code{"forecast"} or \code{"lead"}. By default the most telling one.}
 
 \item{...}{Not used.}
 }
 \value{
-A ggplot.
+A ggplot. \code{plot_types()} gives the types that a fit has, the most telling first.
 }
 \description{
 Plot a fit

@@ -16,7 +16,7 @@ climatorch_mlp(
 \arguments{
 \item{x}{A data frame of numeric predictors.}
 
-\item{y}{A factor.}
+\item{y}{A factor, or numbers.}
 
 \item{hidden_units}{The width of each dense layer or, for a recurrent network, of its state.}
 
@@ -28,12 +28,13 @@ climatorch_mlp(
 the others, such as \code{optimizer} and \code{batch_size}, from \code{set_engine()}.}
 }
 \value{
-A fit, as from \code{\link[=fit_classifier]{fit_classifier()}} with \code{test = 0}.
+A fit, as from \code{\link[=fit_classifier]{fit_classifier()}} or \code{\link[=fit_regressor]{fit_regressor()}} with \code{test = 0}.
 }
 \description{
-\code{parsnip::mlp(mode = "classification", engine = "climatorch")} trains \code{\link[=net_mlp]{net_mlp()}} on a table of
-features, so that workflows, \code{fit_resamples()} and \code{tune_grid()} work. It trains on all the rows
-that it is given, and scales and imputes from them, so it needs no recipe for that.
+\code{parsnip::mlp(engine = "climatorch")} trains \code{\link[=net_mlp]{net_mlp()}} on a table of features, for
+classification or regression, so that workflows, \code{fit_resamples()} and \code{tune_grid()} work. It
+learns from all the rows that it is given, and scales and imputes from them, so it needs no
+recipe for that. A regression also predicts with \code{type = "pred_int"}.
 }
 \details{
 \code{climatorch_mlp()} is the function that parsnip calls.

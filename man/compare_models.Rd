@@ -15,11 +15,11 @@ best_fit(comparison)
 \item{models}{A list with a name for each model. Each is a \link[=nets]{network}, a network's name, the
 result of \code{\link[=train_options]{train_options()}}, or a list of arguments such as \code{model}, \code{training} and \code{window}.}
 
-\item{folds}{The number of validation folds: by default 5 for a classifier, and otherwise 3.}
+\item{folds}{The number of validation folds: by default 5 for series or images, and otherwise 3.}
 
-\item{using}{\code{\link[=fit_classifier]{fit_classifier()}}, \code{\link[=fit_forecaster]{fit_forecaster()}}, \code{\link[=fit_field_model]{fit_field_model()}} or
-\code{\link[=fit_image_classifier]{fit_image_classifier()}}. By default the one that suits the data: a forecaster where a \code{target}
-or \code{window} is named for a table.}
+\item{using}{\code{\link[=fit_classifier]{fit_classifier()}}, \code{\link[=fit_regressor]{fit_regressor()}}, \code{\link[=fit_forecaster]{fit_forecaster()}}, \code{\link[=fit_field_model]{fit_field_model()}} or
+\code{\link[=fit_image_classifier]{fit_image_classifier()}}. By default the one that suits the data and the arguments' names. A
+\code{target} means a regressor where \code{value} is named or there are no times, and else a forecaster.}
 
 \item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client
 from reticulate. Its workers do the work, with the same results. They need the Python package,
@@ -34,8 +34,8 @@ A tibble, which \code{autoplot()} draws. For each \code{part} and \code{model} i
 }
 \description{
 Sets a test part aside, and chooses the model with the best validation score on folds within the
-rest: stratified or grouped ones for a classifier, and rolling ones for forecasts. Then every
-model is fitted on all but the test part, and scored on it, beside the baselines.
+rest: stratified or grouped ones for series or images, and rolling ones for forecasts. Then
+every model is fitted on all but the test part, and scored on it, beside the baselines.
 }
 \examples{
 \dontshow{if (interactive()) withAutoprint(\{ # examplesIf}

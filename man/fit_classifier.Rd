@@ -19,7 +19,8 @@ fit_classifier(
   period = NULL,
   features = NULL,
   engine = "python",
-  n_jobs = NULL
+  n_jobs = NULL,
+  folds = NULL
 )
 }
 \arguments{
@@ -51,6 +52,9 @@ function of \verb{(n_inputs, n_outputs)} that makes one.}
 \item{sets, period, features, engine, n_jobs}{The features to compute from raw series, as in
 \code{\link[=extract_features]{extract_features()}}. By default \code{"linear"} and \code{"mlp"} see catch22, Kats and TSFEL. \code{"auto"}
 has its own views of the series, and adds any features that you name.}
+
+\item{folds}{Cross-validate instead: a number of folds, or each series' fold, given like
+\code{group}. The scores pool the folds' predictions, and the fit is trained on all of the data.}
 }
 \value{
 A fit, which is plain data: it survives \code{\link[=saveRDS]{saveRDS()}} and the knitr cache. See

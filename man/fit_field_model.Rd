@@ -14,7 +14,8 @@ fit_field_model(
   test = 0.2,
   mode = NULL,
   model = "auto",
-  training = train_options()
+  training = train_options(),
+  folds = NULL
 )
 }
 \arguments{
@@ -42,6 +43,10 @@ everything.}
 has no epochs; \code{\link[=net_linear]{net_linear()}}, \code{\link[=net_mlp]{net_mlp()}} or \code{\link[=net_cnn]{net_cnn()}}; or your own torch module.}
 
 \item{training}{From \code{\link[=train_options]{train_options()}}.}
+
+\item{folds}{Score on this many consecutive periods instead, each forecast by a model fitted on
+all that precedes it. They cover \code{test}, by default the last half. The fit is then trained on
+all of the data.}
 }
 \value{
 A fit, which is plain data. \code{tidy(fit, "scores")} has the results by lead, and \code{glance()}

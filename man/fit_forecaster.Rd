@@ -25,7 +25,8 @@ fit_forecaster(
   stride = NULL,
   non_negative = NULL,
   anchor = NULL,
-  scaling = NULL
+  scaling = NULL,
+  folds = NULL
 )
 }
 \arguments{
@@ -72,6 +73,10 @@ data of the fit nor the window has a negative value.}
 \code{"mean"} or \code{"none"}. By default the best on the training rows.}
 
 \item{scaling}{\code{"standard"} (the default) or \code{"minmax"}.}
+
+\item{folds}{Score on this many consecutive periods instead, each forecast by a model fitted on
+all that precedes it. They cover \code{test}, by default the last half. The fit is then trained on
+all of the data.}
 }
 \value{
 A fit, which is plain data. See \code{\link[=forecast.climatorch_forecaster]{forecast.climatorch_forecaster()}}, \code{\link[=backtest]{backtest()}},

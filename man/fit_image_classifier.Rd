@@ -16,7 +16,8 @@ fit_image_classifier(
   bands = NULL,
   scale = NULL,
   offset = NULL,
-  size = NULL
+  size = NULL,
+  folds = NULL
 )
 }
 \arguments{
@@ -52,6 +53,9 @@ Without either, each band is standardised on the training images.}
 
 \item{size}{The side, or the height and width, to which all images are resized. By default the
 commonest size among the training images, with no side above 224.}
+
+\item{folds}{Cross-validate instead: a number of folds, or each series' fold, given like
+\code{group}. The scores pool the folds' predictions, and the fit is trained on all of the data.}
 }
 \value{
 A fit, which is plain data: it survives \code{\link[=saveRDS]{saveRDS()}} and the knitr cache. See

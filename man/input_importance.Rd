@@ -21,8 +21,8 @@ input_importance(
 
 \item{data}{The data of the fit, or new data like it.}
 
-\item{truth}{The labels of new data: a column's name or a vector for a classifier, and a data
-frame of dates and labels for a field model. By default those of the fit's test part.}
+\item{truth}{The labels of new data: a column's name or a vector for series or images, and a
+data frame of dates and labels for a field model. By default those of the fit's test part.}
 
 \item{lead}{For a forecaster or a field model, the leads to explain. By default all.}
 

@@ -24,9 +24,9 @@ forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}. For a
 \value{
 A tibble. \code{glance()} gives one row. For a classifier it has \code{accuracy} with its interval,
 \code{baseline_accuracy} (of the majority class), \code{logistic_accuracy}, and \code{gain}, the accuracy
-above the better of those two, with its paired interval. For a forecaster it has a row for
-each target, with the errors in the target's units, the best \code{baseline}, and \code{skill}: the share
-of that baseline's error that the model removes, with its paired interval.
+above the better of those two, with its paired interval. For a regressor, and for each target
+of a forecaster, it has the errors in the target's units, the best \code{baseline}, and \code{skill}: the
+share of that baseline's error that the model removes, with its paired interval.
 }
 \description{
 Results of a fit as tibbles

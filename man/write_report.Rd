@@ -27,7 +27,7 @@ write_report(
 \code{path}, invisibly.
 }
 \description{
-One self-contained HTML page, for any of the four jobs: the data, what was dropped, the split,
+One self-contained HTML page, for any job: the data, what was dropped, the split,
 the scores beside the baselines, plots, importance, the seed and the versions. To change the
 page, start from its template: \code{rmarkdown::draft("report.Rmd", "report", "climatorch")}.
 }

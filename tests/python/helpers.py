@@ -54,3 +54,7 @@ def forecaster(model="linear", epochs=3, **parameters):
     training = ct.train_options(epochs=epochs, learn_rate=0.02, batch_size=64)
     defaults |= {"training": training, "random_state": 0}
     return ct.Forecaster(model=model, **defaults | parameters)
+
+
+def regressor(model="auto", epochs=5, **parameters):
+    return ct.SeriesRegressor(**quick(model, epochs, **parameters).get_params())

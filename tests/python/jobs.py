@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from field_jobs import FIELD_JOBS
-from helpers import LONG, as_long, forecaster, make_series, make_weather, quick
+from helpers import LONG, as_long, forecaster, make_series, make_weather, quick, regressor
 from image_jobs import IMAGE_JOBS
 
 import climatorch as ct
@@ -28,8 +28,10 @@ class Job:
         return estimator.fit(self.data if data is None else data, *self.labels)
 
 
-def class_probabilities(model, data):
-    return model.predict_table(data).set_index("id").sort_index().filter(like="prob_").to_numpy()
+def case_numbers(model, data):
+    return (
+        model.predict_table(data).set_index("id").sort_index().select_dtypes("floating").to_numpy()
+    )
 
 
 def alter_stations(columns):
@@ -42,19 +44,22 @@ def alter_stations(columns):
     return alter
 
 
-def classifier_jobs():
+def series_jobs():
     values, labels = make_series(36, 30)
     long = as_long(values, labels)
     long = long[(long.month.dt.year < 2002) | (long.state % 2 == 0)]
     wide = ct.extract_features(long, "catch24", **LONG).assign(kind=labels).reset_index()
     wide.iloc[::5, 3] = np.nan
 
-    def job(make, data, columns):
+    long["height"] = long.kind.map({"fast": 30.0, "middle": 60, "slow": 120}) + long.state
+    heights = wide.drop(columns="kind").assign(height=long.groupby("station").height.first().values)
+
+    def job(make, data, columns, label="kind"):
         def first_case(frame):
             return frame[frame.station == "s000"]
 
         alter = alter_stations(columns)
-        return Job(make, data, ("kind",), columns[0], class_probabilities, alter, first_case)
+        return Job(make, data, (label,), columns[0], case_numbers, alter, first_case)
 
     stopping = ct.train_options(epochs=4, stop_iter=2)
     features = list(wide.columns[1:-1])
@@ -64,6 +69,11 @@ def classifier_jobs():
         "series cnn": job(lambda: quick("cnn", 2, **LONG), long, ["rain"]),
         "series lstm": job(lambda: quick("lstm", 2, z_score=True, **LONG), long, ["rain"]),
         "feature table": job(lambda: quick("auto", key="station"), wide, features),
+        "regress auto": job(
+            lambda: ct.SeriesRegressor(**LONG, random_state=0), long, ["rain"], "height"
+        ),
+        "regress cnn": job(lambda: regressor("cnn", 2, **LONG), long, ["rain"], "height"),
+        "regress table": job(lambda: regressor("mlp", key="station"), heights, features, "height"),
     }
 
 
@@ -87,6 +97,6 @@ def forecaster_jobs():
     }
 
 
-JOBS = classifier_jobs() | forecaster_jobs()
-JOBS |= {name: Job(predict=class_probabilities, **parts) for name, parts in IMAGE_JOBS.items()}
+JOBS = series_jobs() | forecaster_jobs()
+JOBS |= {name: Job(predict=case_numbers, **parts) for name, parts in IMAGE_JOBS.items()}
 JOBS |= {name: Job(*parts) for name, parts in FIELD_JOBS.items()}

@@ -3,19 +3,30 @@
 Run this file to write those of a new version. A model's name starts with that of its input.
 """
 
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from field_helpers import make_field
-from helpers import LONG, as_long, forecaster, make_series, make_weather, quick
-from image_helpers import make_images, quick_images, write_folder
+from helpers import LONG, forecaster, quick, regressor
+from image_helpers import quick_images
 
 import climatorch as ct
 from climatorch.core.storage import FORMAT_VERSION
 from climatorch.jobs.forecast import recipes as forecast_recipes
-from climatorch.jobs.series import ensemble as series_ensemble
+from climatorch.jobs.series import recipes as series_recipes
 
 FIXTURES = Path(__file__).parents[1] / "testthat" / "fixtures"
+INPUTS = (
+    "series.csv",
+    "table.csv",
+    "weather.csv",
+    "rain.csv",
+    "stations.csv",
+    "field.nc",
+    "images",
+)
 
 
 def read_input(folder, name):
@@ -25,30 +36,35 @@ def read_input(folder, name):
     return folder / kind if kind == "images" else pd.read_csv(folder / f"{kind}.csv")
 
 
-def predicted_numbers(path):
-    model = ct.load(path)
-    table = getattr(model, "predict_table", model.predict)(read_input(path.parent, path.stem))
+def predicted_numbers(path, model=None):
+    table = (model or ct.load(path)).predict_table(read_input(path.parent, path.stem))
     return table.select_dtypes("floating")
 
 
 def write_fixtures(folder):
     folder.mkdir(parents=True)
-    field, index = make_field(96)
-    as_long(*make_series(12, 30)).round({"rain": 2}).to_csv(folder / "series.csv", index=False)
-    make_weather(120).round({"temp": 2, "pressure": 2}).to_csv(folder / "weather.csv", index=False)
-    ct.write_field(field, folder / "field.nc")
-    write_folder(folder / "images", *make_images(6))
+    for name in INPUTS:
+        source = FIXTURES / "format-1" / name
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
     # Smaller than the defaults, to keep the files small.
-    series_ensemble.KERNEL_GROUPS, forecast_recipes.N_NETS = 2, 1
+    series_recipes.KERNEL_GROUPS, forecast_recipes.N_NETS = 2, 1
     short = {"training": ct.train_options(epochs=3), "random_state": 0}
-    cnn = ct.net_cnn(4, hidden_units=())
+    cnn, index, heights = ct.net_cnn(4, hidden_units=()), make_field(96)[1], np.arange(12.0) % 3
     models = {
         "series-auto": (ct.SeriesClassifier(**LONG, random_state=0), "kind"),
         "series-mlp": (quick(ct.net_mlp(4), **LONG), "kind"),
         "series-cnn": (quick(cnn, **LONG), "kind"),
+        "series-number": (ct.SeriesRegressor(**LONG, sets="catch22", random_state=0), heights),
+        "series-number-gru": (regressor(ct.net_gru(4), **LONG), heights),
+        "table-linear": (quick("linear"), "kind"),
         "weather-auto": (forecaster("auto"), None),
         "weather-lstm": (forecaster(ct.net_lstm(4), loss="quantile"), None),
-        "field-auto": (ct.FieldClassifier(**short), ct.enso_phase(index)),
+        "rain-auto": (forecaster("auto", target="rain"), None),
+        "stations-mlp": (
+            forecaster(ct.net_mlp(4), target=["temp", "pressure"], static="height"),
+            None,
+        ),
+        "field-auto": (ct.FieldClassifier(window=6, **short), ct.enso_phase(index)),
         "field-cnn": (ct.FieldRegressor(model=cnn, **short), index),
         "images-cnn": (quick_images(), None),
     }

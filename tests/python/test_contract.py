@@ -17,6 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import climatorch as ct
+from climatorch.report.facts import facts_of
 
 every_job = pytest.mark.parametrize("name", JOBS)
 table_jobs = pytest.mark.parametrize("name", [n for n, job in JOBS.items() if job.needed_column])
@@ -83,9 +84,9 @@ def global_state():
 def test_the_seed_alone_decides_the_fit_and_global_state_is_untouched(name):
     job, before = JOBS[name], global_state()
     np.testing.assert_array_equal(predictions(name, job.fit(seed=0)), predictions(name))
-    is_solved_exactly = fitted(name).history_.empty
+    draws_nothing = name == "field auto"
     unseeded = predictions(name, job.fit(seed=None))
-    assert np.array_equal(unseeded, predictions(name)) == is_solved_exactly
+    assert np.array_equal(unseeded, predictions(name)) == draws_nothing
     assert global_state() == before
 
 
@@ -122,3 +123,26 @@ def test_predictions_are_the_same_in_a_new_process(tmp_path):
 def test_a_clone_is_unfitted(name):
     with pytest.raises(NotFittedError):
         predictions(name, clone(fitted(name)))
+
+
+@every_job
+def test_folds_pool_their_predictions_and_the_fit_is_on_all_of_the_data(name):
+    job = JOBS[name]
+    result = ct.evaluate(job.make().set_params(random_state=0), job.data, *job.labels, folds=2)
+    assert sorted(set(result.predictions.fold)) == [1, 2]
+    keys = result.predictions.filter(["id", "station", "origin", "lead"])
+    assert not keys.duplicated().any()
+    assert result.summary.n_folds.item() == 2
+    np.testing.assert_array_equal(predictions(name, result.model), predictions(name))
+
+
+@every_job
+def test_every_job_has_a_score_a_comparison_importance_facts_and_plots(name):
+    job = JOBS[name]
+    assert -np.inf < fitted(name).score(job.data, *job.labels) <= 1
+    models = {"a": job.make(), "b": job.make()}
+    result = ct.compare(models, job.data, *job.labels, folds=2, random_state=0)
+    assert result.table.verdict[result.table.model == "b"].tolist() == ["tie", "tie"]
+    assert ct.input_importance(result.best, job.data, repeats=1).importance.notna().all()
+    assert {"Job", "Held out", "Seed"} <= set(facts_of(result.best).fact)
+    assert ct.plot(result.best).axes[0].has_data()

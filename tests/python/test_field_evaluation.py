@@ -136,3 +136,20 @@ def test_plots_draw_the_numbers_of_the_result():
         with pytest.raises(ct.InputError, match=message):
             plot(result, **choice)
     plt.close("all")
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_a_backtest_forecasts_each_origin_once_and_from_its_past(refit):
+    def run(index):
+        return ct.backtest(ct.FieldRegressor(2), FIELD, index, start=1994, folds=3, refit=refit)
+
+    before, after = run(INDEX), run(INDEX.mask(INDEX.index >= "1997", 3))
+    assert list(before.predictions.origin) == list(INDEX["1994":].index[:-2])
+    early = before.predictions.fold < 3
+    pd.testing.assert_series_equal(*(r.predictions.prediction[early] for r in (before, after)))
+    assert before.predictions.prediction.equals(after.predictions.prediction) != refit
+
+
+def test_cases_cannot_be_backtested(seasonal):
+    with pytest.raises(ct.InputError, match="needs a record in time"):
+        ct.backtest(ct.SeriesClassifier(), *seasonal)

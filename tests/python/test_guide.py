@@ -53,3 +53,28 @@ def test_a_feature_set_is_one_module_and_one_entry(monkeypatch):
     assert table.iloc[0].to_dict() == pytest.approx(
         {"wetness_dry_share": 0.75, "wetness_wettest": 7}
     )
+
+
+def test_a_job_is_one_class_and_one_public_name(monkeypatch, tmp_path):
+    names = {}
+    exec(examples("architecture.md")[2], names)
+    monkeypatch.setattr(ct, "ImageRegressor", job := names["ImageRegressor"], raising=False)
+    images = (
+        np.random.default_rng(0).random((120, 2, 8, 8))
+        + np.linspace(0, 3, 120)[:, None, None, None]
+    )
+    training = ct.train_options(epochs=10, validation=0.2)
+    models = [job(net, training=training, random_state=0) for net in ("linear", "cnn")]
+    best = ct.compare(models, images, images.mean(axis=(1, 2, 3)), folds=2).best
+    assert best.evaluation_["summary"].r2.item() > 0.8
+    assert ct.input_importance(best, images, repeats=1).loss[0] == "MSE"
+    best.save(tmp_path / "model")
+    assert (
+        ct.load(tmp_path / "model").predict_interval(images).equals(best.predict_interval(images))
+    )
+
+
+def test_the_regression_example_runs():
+    names = {}
+    exec("\n".join(examples("regression.md")), names)
+    assert names["result"].summary.r2.item() > 0.7

@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,11 @@ from saved_models import FIXTURES, predicted_numbers
 
 import climatorch as ct
 from climatorch.core import storage
+from climatorch.core.parts import TYPES, storable
 from climatorch.jobs.base import Estimator
 from climatorch.jobs.loading import from_bytes
+from climatorch.report.facts import facts_of
+from climatorch.time.axis import TimeAxis
 
 PUBLIC = {name: getattr(ct, name) for name in ct.__all__}
 ESTIMATORS = {
@@ -144,3 +148,58 @@ def test_a_released_model_still_gives_its_predictions(path):
 def test_every_estimator_has_a_saved_model_in_this_format():
     paths = (FIXTURES / f"format-{storage.FORMAT_VERSION}").glob("*.model")
     assert {type(ct.load(path)).__name__ for path in paths} == ESTIMATORS
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-1/*.model")), ids=lambda p: p.stem)
+def test_a_migrated_model_is_whole_and_is_saved_again_in_this_format(path, tmp_path):
+    version, old = storage.from_bytes(path.read_bytes(), "It")
+    (model := ct.load(path)).save(tmp_path / "again")
+    again = ct.load(tmp_path / "again")
+    assert (version, storage.from_bytes(again.to_bytes(), "It")[0]) == (1, 2)
+    assert set(again.evaluation_) == set(old["learned"]["evaluation_"])
+    pd.testing.assert_frame_equal(again.notes_, old["learned"]["notes_"])
+    pd.testing.assert_frame_equal(facts_of(again), facts_of(model))
+    pd.testing.assert_frame_equal(predicted_numbers(path, again), predicted_numbers(path))
+
+
+# These say how data is read, or how work is divided, or are facts of arithmetic.
+NOT_THE_MODELS = ("core", "io", "features.kats", "features.tsfel", "time.axis", "time.calendars")
+SHARED_BY_ALL_MODELS = {"BYTES_PER_VALUE", "LUMINANCE", "GREY_AND_COLOUR", "USUAL_LEVEL"}
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_retuning_every_default_leaves_a_saved_model_as_it_was(path, monkeypatch):
+    expected = predicted_numbers(path)
+    for name, module in list(sys.modules.items()):
+        inner = name.removeprefix("climatorch.")
+        if inner == name or inner.startswith(NOT_THE_MODELS):
+            continue
+        for constant, value in list(vars(module).items()):
+            if constant.isupper() and constant not in SHARED_BY_ALL_MODELS:
+                monkeypatch.setattr(module, constant, retuned(value))
+    for part in TYPES.values():
+        if part is not TimeAxis and (defaults := part.__init__.__defaults__):
+            monkeypatch.setattr(part.__init__, "__defaults__", retuned(defaults))
+    np.testing.assert_allclose(predicted_numbers(path), expected, rtol=1e-5, atol=1e-6)
+
+
+def retuned(value):
+    if type(value) is tuple:
+        return tuple(map(retuned, value))
+    if type(value) is int:
+        return value + 1
+    return value * 0.7 if isinstance(value, float | np.ndarray) else value
+
+
+def test_what_a_file_cannot_hold_is_an_error():
+    with pytest.raises(ct.ModelFileError, match="cannot hold a object"):
+        storage.to_bytes({"state": object()})
+    with pytest.raises(TypeError, match="'affine' already belongs to Affine"):
+        storable("affine")(type("Other", (), {}))
+
+
+def test_a_part_from_a_later_release_asks_for_an_upgrade(model, monkeypatch):
+    data = model.to_bytes()
+    monkeypatch.delitem(TYPES, "case_nets")
+    with pytest.raises(ct.ModelFileError, match=r"case_nets.*upgrade"):
+        from_bytes(data, "It")

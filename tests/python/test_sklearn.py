@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import quick
+from field_helpers import make_field
+from helpers import forecaster, make_weather, quick, regressor
 from jobs import JOBS
 from numpydoc.docscrape import ClassDoc
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -25,8 +27,20 @@ BRISK = ct.train_options(epochs=20, learn_rate=0.05)
         (quick(ct.net_mlp(16), training=BRISK), 53),
         (quick(ct.net_gru(8), training=BRISK, sets="auto"), 53),
         (quick("linear", training=BRISK, input_type="features"), 53),
+        (ct.SeriesRegressor(random_state=0), 50),
+        (ct.SeriesRegressor(input_type="features", random_state=0), 50),
+        (regressor("linear", training=BRISK, input_type="features"), 50),
     ],
-    ids=["extractor", "auto", "on features", "on raw series", "on a table"],
+    ids=[
+        "extractor",
+        "auto",
+        "on features",
+        "on raw series",
+        "on a table",
+        "regress",
+        "regress table",
+        "regress net",
+    ],
 )
 def test_the_estimator_checks_pass(estimator, n_expected):
     results = check_estimator(estimator)
@@ -84,3 +98,27 @@ def test_every_parameter_is_documented(name):
         for parameter in entry.name.split(",")
     }
     assert documented == set(estimator.get_params(deep=False))
+
+
+def test_a_grid_search_over_time_finds_the_forecaster_that_sees_the_cause():
+    grid, weather = {"past": [[], ["pressure"]]}, make_weather(600, ["a"])
+    search = GridSearchCV(forecaster(epochs=20, horizon=1), grid, cv=TimeSeriesSplit(2))
+    assert search.fit(weather).best_params_ == {"past": ["pressure"]}
+    past = search.best_estimator_.hindcast(weather, start=weather.time[0])
+    assert search.score(weather) == pytest.approx(r2_score(past.actual, past.prediction))
+
+
+def test_field_models_cross_validate_and_give_probabilities():
+    field, index = make_field()
+    phase, splits = ct.enso_phase(index), TimeSeriesSplit(2)
+    assert cross_val_score(ct.FieldRegressor(1), field, index, cv=splits).min() > 0.8
+    assert cross_val_score(ct.FieldClassifier(1), field, phase, cv=splits).min() > 0.7
+    model = ct.FieldClassifier((1, 2)).fit(field, phase)
+    table, chances = model.predict(field), model.predict_proba(field)
+    assert chances.index.names == ["origin", "lead"]
+    np.testing.assert_array_equal(chances, table[[f"prob_{name}" for name in model.classes_]])
+    hits = (
+        table.prediction[table.time <= index.index[-1]]
+        == phase[table.time[table.time <= index.index[-1]]].to_numpy()
+    )
+    assert model.score(field, phase) == pytest.approx(hits.mean())

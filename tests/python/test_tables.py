@@ -139,3 +139,17 @@ def test_columns_survive_as_plain_arrays():
         }
     )
     pd.testing.assert_frame_equal(columns_to_frame(frame_to_columns(frame)), frame)
+
+
+def test_a_model_calendar_runs_through_a_forecast_and_a_slip_is_no_calendar():
+    cftime = pytest.importorskip("cftime")
+    dates = cftime.num2date(np.arange(778), "days since 2000-01-01", "360_day")
+    table = pd.DataFrame({"time": [f"{date:%Y-%m-%d}" for date in dates], "x": np.arange(778) % 5})
+    model = ct.Forecaster("x", "time", window=10, horizon=3, model="linear", random_state=0)
+    result = ct.evaluate(model, table)
+    assert result.notes.empty
+    assert result.model.predict(table).time.tolist() == ["2002-02-29", "2002-02-30", "2002-03-01"]
+    assert result.model.predict(table[-20:]).time.iloc[-1] == "2002-03-01"
+    real = pd.date_range("2001", periods=778).strftime("%Y-%m-%d")
+    with pytest.raises(ct.InputError, match="'2001-02-29', which cannot be read"):
+        model.fit(table.assign(time=real.where(real != "2001-03-01", "2001-02-29")))

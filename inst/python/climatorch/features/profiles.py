@@ -18,10 +18,14 @@ class Profile:
     - "outline", the means of the whole, its halves, its quarters and so on
     - "distribution", the sorted values; "quantiles", those of nested intervals
     - "spectrum"
+
+    With a `floor` for each channel, the series is first the square root of its height above that,
+    which evens out amounts such as rain.
     """
 
     kind: str
     length: int
+    floor: np.ndarray | None = None
     # These bound the width of the result, and so the time of a fit, for long series.
     max_values: int = 4096
     interval_levels: int = 6
@@ -34,8 +38,9 @@ class Profile:
     smallest_spread: float = 1e-5
 
     @classmethod
-    def fit(cls, panel: Panel, kind: str) -> "Profile":
-        return cls(kind, max(4, int(np.median(panel.lengths))))
+    def fit(cls, panel: Panel, kind: str, rooted: bool = False) -> "Profile":
+        floor = panel.values.min(axis=0).astype(np.float32) if rooted else None
+        return cls(kind, max(4, int(np.median(panel.lengths))), floor)
 
     def __call__(self, panel: Panel) -> np.ndarray:
         lengths, blocks = panel.lengths, []
@@ -47,6 +52,9 @@ class Profile:
 
     def _of_equal(self, series: np.ndarray) -> np.ndarray:
         most = max(8, self.max_values // series.shape[1])
+        if self.floor is not None:
+            heights = series - self.floor[:, None]
+            series = np.copysign(np.sqrt(np.abs(heights)), heights)
         if self.kind == "pattern":
             centred = series - series.mean(axis=-1, keepdims=True)
             spread = centred.std(axis=-1, keepdims=True)

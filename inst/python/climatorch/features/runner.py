@@ -104,7 +104,7 @@ def _cost(chunk: Sequence[np.ndarray]) -> int:
 
 
 def _chunks(series: Sequence[np.ndarray]) -> list[Sequence[np.ndarray]]:
-    """The first series stands alone: it pays for imports, which say nothing about speed."""
+    """The first series is a chunk by itself, so that its imports are not timed as work."""
     chunk_of = np.cumsum([_cost([one]) for one in series]) // POINTS_PER_CHUNK
     bounds = np.unique([0, 1, *(np.flatnonzero(np.diff(chunk_of)) + 1), len(series)])
     return [series[start:stop] for start, stop in itertools.pairwise(bounds)]

@@ -80,17 +80,17 @@ def coded(values: pd.Series, sort: bool = False) -> tuple[np.ndarray, pd.Index]:
 
 
 def numeric_columns(frame: pd.DataFrame, excluding: Iterable[Hashable]) -> list[Any]:
-    """With those that hold mostly numbers as text, so that reading them names their fault."""
+    """Numbers stored as text count too, so that the user gets an error, not a silent omission."""
     taken = set(excluding)
     return [
         name
         for name, values in frame.items()
-        if name not in taken and (types.is_numeric_dtype(values) or _holds_spoilt_numbers(values))
+        if name not in taken and (types.is_numeric_dtype(values) or _holds_numbers_as_text(values))
     ]
 
 
-def _holds_spoilt_numbers(values: pd.Series) -> bool:
-    """Text that is all digits is a code, such as a station's number."""
+def _holds_numbers_as_text(values: pd.Series) -> bool:
+    """Mostly numbers, stored as text. A column of digits alone is taken for ids instead."""
     if types.is_datetime64_any_dtype(values):
         return False
     texts = values.iloc[:: 1 + len(values) // ROWS_TO_JUDGE_TEXT].dropna().astype(str)

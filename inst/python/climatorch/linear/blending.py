@@ -37,6 +37,8 @@ def stacking_weights(
 
     `prior` counts as much as `pull` rows, each with the error of the best member.
     """
+    if not len(truth):
+        return prior
     strength = np.sqrt(pull * np.square(scores - truth[:, None]).mean(axis=0).min() + 1e-12)
     design = np.vstack([scores, strength * np.eye(len(prior))])
     return optimize.nnls(design, np.append(truth, strength * prior))[0]

@@ -116,7 +116,8 @@ class Block(nn.Module):
             hidden = hidden[(..., *[slice(1, None)] * (hidden.ndim - 2))]
         hidden = self.norm(hidden)
         if lengths is not None:
-            # Zeroed padding is what a series alone would meet, and it never wins over a ReLU.
+            # Zero the padding, so that a series gives the same result alone as in a batch. The
+            # ReLU that follows keeps a zero from changing the max-pooling.
             kept = self.convolved_size(lengths)
             kept = kept if self.is_padded else self.output_size(lengths) * self.pool_width
             hidden = hidden * step_mask(kept, hidden.shape[-1])[:, None]

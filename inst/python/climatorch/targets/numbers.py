@@ -108,14 +108,17 @@ class Numbers:
     def encode(self, labels: np.ndarray) -> np.ndarray:
         return self.scaler.transform(labels)
 
+    @staticmethod
+    def require_suitable(class_weights: Any) -> None:
+        if class_weights is not None:
+            raise InputError("`class_weights` is for classes, but the target is a number.")
+
     def least_squares(self, encoded: np.ndarray) -> np.ndarray:
         return encoded[:, None]
 
     def loss(
         self, encoded: np.ndarray, class_weights: Any, device: torch.device, smoothing: float | None
     ) -> Loss:
-        if class_weights is not None:
-            raise InputError("`class_weights` is for classes, but the target is a number.")
         if encoded.ndim == 1:
             return lambda outputs, targets: nn.functional.mse_loss(outputs[:, 0], targets)
         squared = number_loss("mse")
@@ -138,9 +141,12 @@ class Numbers:
         )
 
     def _forecast(self, outputs: np.ndarray) -> PointForecast:
+        """Outputs are (samples, leads), or (samples, leads, 2) with each one's relative spread."""
+        outputs = outputs.reshape(len(outputs), -1, 1) if outputs.ndim < 3 else outputs
         unit, floor = self.scaler.scale, np.array(0 if self.non_negative else -np.inf)
-        value = self.scaler.inverse(outputs.reshape(len(outputs), -1))
-        return PointForecast(np.maximum(value, floor), unit, unit, unit, floor)
+        spread = unit * outputs[..., 1] if outputs.shape[2] > 1 else unit
+        value = np.maximum(self.scaler.inverse(outputs[..., 0]), floor)
+        return PointForecast(value, unit, spread, spread, floor)
 
     def as_vectors(self, labels: Any) -> np.ndarray:
         return np.asarray(labels, float)[:, None]

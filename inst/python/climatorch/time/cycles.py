@@ -11,12 +11,12 @@ from climatorch.core.errors import InputError
 from climatorch.time.axis import TimeAxis
 
 CYCLE_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.24}
-# A weekly or yearly cycle needs a few steps to be drawn at all.
+# A cycle shorter than this many steps would only be aliased.
 MIN_STEPS_IN_CYCLE = 2
 
 
 def resolve_cycles(cycles: Any, axis: TimeAxis) -> list[str]:
-    """For "auto", the cycles that the time step can show. Nothing in weather follows the month."""
+    """For "auto", the cycles that the time step can show. Weather has no monthly cycle."""
     if isinstance(cycles, str) and cycles == "auto":
         # A climate model has no weekdays.
         names = ("day", "week", "year") if axis.calendar == "standard" else ("day", "year")

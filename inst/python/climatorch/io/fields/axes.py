@@ -54,7 +54,7 @@ def _find(array: Field, role: str) -> Hashable | None:
     names = dict.fromkeys([*array.dims, *array.coords])
     found = [name for name in names if has_role(name, array[name], role)]
     found = [name for name in found if array[name].ndim <= (2 if role in UNITS else 1)]
-    # A coordinate along an axis tells more than a single value, and a bare axis tells least.
+    # Prefer a coordinate that varies to a single value, and one with values to a bare dimension.
     rank = {name: position for position, name in enumerate(NAMES[role])}
     return min(
         found,

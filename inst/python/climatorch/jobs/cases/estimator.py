@@ -29,6 +29,7 @@ MAX_SHUFFLED_CASES = 1000
 class CaseModel(Estimator):
     """A job adds its way to read cases, and its `target_type` with that target's baselines."""
 
+    job_title: ClassVar[str]
     target_type: ClassVar[type[Target]]
     metrics: ClassVar[tuple[str, ...]]
     max_shuffled: ClassVar[int] = MAX_SHUFFLED_CASES
@@ -128,12 +129,14 @@ class CaseModel(Estimator):
         usable = cases.usable()
         reason = "left without a prediction for having no usable values"
         notes.add((~usable).sum(), "case", reason, cases.ids[~usable])
-        outputs = np.full((len(cases), self.target_.width), np.nan)
-        if usable.any():
-            chosen = cases if usable.all() else cases.take(np.flatnonzero(usable))
-            for view in self.predictor_.views:
-                view.review(chosen, notes)
-            outputs[usable] = self.predictor_.outputs(chosen, self._prediction_device())
+        if not usable.any():
+            return np.full((len(cases), self.target_.width), np.nan)
+        chosen = cases if usable.all() else cases.take(np.flatnonzero(usable))
+        for view in self.predictor_.views:
+            view.review(chosen, notes)
+        found = self.predictor_.outputs(chosen, self._prediction_device())
+        outputs = np.full((len(cases), *found.shape[1:]), np.nan)
+        outputs[usable] = found
         return outputs
 
     def _new_outputs(self, X: Any) -> tuple[pd.Index, np.ndarray]:

@@ -16,9 +16,10 @@ from climatorch.linear.logistic import fit_logistic
 from climatorch.linear.ridge import Moments, Ridge, ridge_by_folds
 from climatorch.time.splits import blocked_folds
 
-CALIBRATION_STRENGTH = 10.0
+# A light penalty, which only keeps well-separated classes from giving infinite logits.
+LINK_STRENGTH = 10.0
 UNSEEN_LOGIT = -30.0
-# A constant forecast would have no correlation to report.
+# The forecast is never damped to a constant, whose correlation would be undefined.
 MOST_DAMPING = 0.01
 # The direct regressions were tuned on the held-out blocks, so they must clearly help there.
 BLEND_CAUTION = 0.1
@@ -113,7 +114,7 @@ def _class_link(
     """Learn class logits from forecasts that did not see their own labels."""
     link = Affine(np.zeros((held_out.shape[1], n_classes)), np.full(n_classes, UNSEEN_LOGIT))
     if np.ptp(codes):
-        logits, seen = fit_logistic(held_out, codes, CALIBRATION_STRENGTH, weights / weights.mean())
+        logits, seen = fit_logistic(held_out, codes, LINK_STRENGTH, weights / weights.mean())
         link.weights[:, seen], link.bias[seen] = logits.weights, logits.bias
     else:
         link.bias[codes[0]] = 0

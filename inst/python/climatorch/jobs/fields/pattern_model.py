@@ -46,7 +46,6 @@ class PatternModel:
 
     @classmethod
     def fit(cls, task: FieldTask, window: int | None) -> tuple["PatternModel", Target]:
-        task.loss()  # Refuses `class_weights` that do not suit the target.
         shortest, *longer = WINDOWS if window is None else (window,)
         task.origins(shortest)
         unused = sorted(set(task.options.given()) - {"class_weights", "device"})

@@ -50,7 +50,7 @@ class Patterns:
 
 
 def _sampled(task: FieldTask) -> FieldTask:
-    """As many maps as fit in memory. Even spacing could pick one season."""
+    """As many maps as fit in memory, drawn at random: every twelfth would be of one month."""
     n_maps = len(task.ahead)
     size = min(n_maps, max(MIN_ORIGINS, memory.budget() // COPIES_OF_SAMPLE // task.maps.map_bytes))
     rows = np.sort(np.random.default_rng(0).choice(n_maps, size, replace=False))

@@ -1,7 +1,10 @@
 """Predicting a number, for each lead, from a gridded field."""
 
+from climatorch.jobs.base import FitContext
 from climatorch.jobs.fields.estimator import FieldModel
+from climatorch.samples.maps.maps import LabelledMaps
 from climatorch.targets.numbers import Numbers
+from climatorch.time.splits import Period
 
 
 class FieldRegressor(FieldModel):
@@ -21,3 +24,7 @@ class FieldRegressor(FieldModel):
     target_type = Numbers
     metrics = ("correlation", "rmse")
     scored_by = "r2"
+
+    def _fit(self, samples: LabelledMaps, split: Period, context: FitContext) -> None:
+        Numbers.require_suitable(context.options.class_weights)
+        super()._fit(samples, split, context)

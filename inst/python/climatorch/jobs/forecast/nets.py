@@ -17,6 +17,7 @@ from climatorch.training.options import TrainOptions
 from climatorch.training.trained import TrainedNet
 from climatorch.training.windows import WindowSource
 
+# Further training starts from good weights, which the full learning rate would undo.
 CONTINUED_RATE = 1 / 3
 
 

@@ -61,7 +61,7 @@ def fit(task: CaseTask, net: Net | None, settings: ImageSettings) -> tuple[CaseN
 
 
 def _auto(shape: tuple[int, ...], augment: tuple[str, ...]) -> Net:
-    """The last stage is the slowest to train, and knows most about ImageNet's own classes."""
+    """Without the last stage, which is the slowest to train and the most specific to ImageNet."""
     return ResNet18(
         stages=3,
         # The first layers can stay as they are only for the bands of a photograph.

@@ -1,5 +1,6 @@
 """Classifying series, from their raw values or their features."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from climatorch.jobs.cases.nets import CaseNets
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.series.ensemble import Design, Ensemble, Stack
 from climatorch.jobs.series.estimator import SeriesModel
-from climatorch.jobs.series.recipes import LABEL_SMOOTHING, fit_net, kernel_banks, series_training
+from climatorch.jobs.series.recipes import LABEL_SMOOTHING, fit_net, kernel_bank, series_training
 from climatorch.jobs.series.views import FeatureView
 from climatorch.linear.heads import HeadRows, Kernel
 from climatorch.linear.ridge import penalties_between
@@ -88,8 +89,9 @@ class SeriesClassifier(CaseClassifier, SeriesModel):
 def _designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
     panel = cases.series
     assert panel is not None
-    for position, bank in enumerate(kernel_banks(task, panel)):
-        yield Design(bank, None, 0.4 if position else 0.6)
+    for differenced, smooth in itertools.product((False, True), repeat=2):
+        prior = 0.4 if differenced or smooth else 0.6
+        yield Design(kernel_bank(task, panel, differenced, smooth), None, prior)
     yield Design(Profile.fit(panel, "quantiles"), Kernel(False, 0.2), 0.5)
     yield Design(Profile.fit(panel, "shape"), Kernel(True, 1.5), 0.2)
     yield Design(Profile.fit(panel, "shape"), None, 0.1)
@@ -115,4 +117,5 @@ def _fit_stack(
     trained = TrainedNet.fit(net, width, data, None, task.loss(None), options, task.rng)
     module: Any = trained.module(torch.device("cpu"))
     weights, bias = (part.detach().numpy() for part in module.weights_and_bias())
-    return Stack(weights, bias, [trained]), scores @ weights + bias
+    stack = Stack(weights, bias, [trained])
+    return stack, stack(scores)

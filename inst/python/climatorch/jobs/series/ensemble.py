@@ -41,11 +41,30 @@ class Member:
 @storable("stack")
 @dataclass(frozen=True)
 class Stack:
-    """A weight for each member and a bias for each output. `nets` has any that learned them."""
+    """A weight for each member and a bias for each output. `nets` has any that learned them.
+
+    With a `usual_disagreement`, each output is followed by its relative spread, of which the share
+    `disagreement_weight` grows as the members disagree. They do on unfamiliar cases.
+    """
 
     weights: np.ndarray
     bias: np.ndarray
     nets: list[TrainedNet]
+    usual_disagreement: float | None = None
+    disagreement_weight: float = 0.35
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        """From (cases, outputs, members)."""
+        outputs = scores @ self.weights + self.bias
+        if self.usual_disagreement is None:
+            return outputs
+        relative = self.disagreement(scores) / self.usual_disagreement
+        return np.dstack([outputs, 1 + self.disagreement_weight * (relative - 1)])
+
+    def disagreement(self, scores: np.ndarray) -> np.ndarray:
+        """The members' weighted deviation from their sum. It is never quite zero."""
+        shares = self.weights / max(self.weights.sum(), 1e-12)
+        return np.sqrt(np.square(scores - (scores @ self.weights)[..., None]) @ shares + 1e-12)
 
 
 # From the task, held-out (cases, outputs, members) scores, their rows and the members' priors, to
@@ -107,7 +126,7 @@ class Ensemble:
             np.stack([one.head(_encoded(one.encoder, prepared, rows)) for one in self.members], -1)
             for rows in chunk_rows(np.arange(len(cases)))
         ]
-        return np.concatenate(scores) @ self.stack.weights + self.stack.bias
+        return self.stack(np.concatenate(scores))
 
     def _prepared(self, cases: Cases) -> Cases:
         return Cases(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,6 @@ from climatorch.training.options import TrainOptions
 
 
 class SeriesModel(CaseModel):
-    job_title: ClassVar[str]
-
     def __init__(
         self,
         model: Any = "auto",
@@ -72,8 +70,6 @@ class SeriesModel(CaseModel):
         return self.reader_.layout.matrix_width or len(self.reader_.layout.variables)
 
     def per_case(self, X: Any, values: Any, name: str) -> pd.Series:
-        if values is None:
-            raise InputError(f"Give `{name}`: the true labels of these cases.")
         if self._is_long(X):
             table = LongTable(X, self.key)
             return per_case(values, name, X, table.ids, table)
@@ -144,6 +140,11 @@ class SeriesModel(CaseModel):
 
     def _feature_sets(self) -> Any:
         return feature_sets(as_net(self.model), self.sets, bool(self.features))
+
+    def _true_labels(self, X: Any, y: Any, ids: pd.Index, notes: Notes) -> Any:
+        if y is None and not self.evaluation_:
+            raise InputError("This fit held nothing out, so give new data and its labels.")
+        return super()._true_labels(X, y, ids, notes)
 
     def _reading_needs(self) -> dict[str, Any]:
         return super()._reading_needs() | {"sets": self._feature_sets()}

@@ -1,8 +1,6 @@
 """The defaults that the jobs on series share: one rule for all data."""
 
-import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -38,12 +36,9 @@ def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
     return named if net is None and (named or has_functions) else None
 
 
-def kernel_banks(task: CaseTask, panel: Panel) -> Iterator[Kernels]:
-    """On the series, plain and then smoothed; then the same on its changes."""
-    is_few = len(panel) <= MAX_CASES_TO_FIT_EXACTLY
-    n_groups = KERNEL_GROUPS if is_few else KERNEL_GROUPS_IN_CHUNKS
-    for differenced, smooth in itertools.product((False, True), repeat=2):
-        yield Kernels.fit(panel, n_groups, differenced, smooth, task.rng)
+def kernel_bank(task: CaseTask, panel: Panel, differenced: bool, smooth: bool) -> Kernels:
+    n_groups = KERNEL_GROUPS if len(panel) <= MAX_CASES_TO_FIT_EXACTLY else KERNEL_GROUPS_IN_CHUNKS
+    return Kernels.fit(panel, n_groups, differenced, smooth, task.rng)
 
 
 def fit_net(task: CaseTask, net: Net, z_score: bool, n_folds: int) -> tuple[CaseNets, Target]:

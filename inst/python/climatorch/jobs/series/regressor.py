@@ -1,43 +1,36 @@
 """Predicting a number for each series, from its raw values or its features."""
 
-import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from climatorch.core.checks import flag
-from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes
 from climatorch.features.extraction import Functions
 from climatorch.features.profiles import Profile
+from climatorch.jobs.cases.regressor import HEAD_PENALTIES, CaseRegressor
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.series.ensemble import Design, Ensemble, Stack
 from climatorch.jobs.series.estimator import SeriesModel
-from climatorch.jobs.series.recipes import fit_net, kernel_banks
+from climatorch.jobs.series.recipes import fit_net, kernel_bank
 from climatorch.linear.blending import stacking_weights
-from climatorch.linear.heads import HeadRows, Kernel, RidgeHead
-from climatorch.linear.ridge import penalties_between
+from climatorch.linear.heads import HeadRows, Kernel
 from climatorch.nets import as_net
 from climatorch.samples.cases.cases import Cases
 from climatorch.targets.base import Target
-from climatorch.targets.numbers import USUAL_LEVEL, NumberKind, Numbers
 from climatorch.training.options import TrainOptions
 
 # Intervals need held-out errors. With few cases, a net for each fold gives one for every case.
 CALIBRATION_FOLDS = 4
-HEAD_PENALTIES = penalties_between(1e-5, 100)
 # Equal weights count as much as this many independent cases. More is steadier with few groups, and
 # less lets one view win outright.
 PRIOR_CASES = 6
 STACKING_FOLDS = 10
+BROAD = Kernel(is_squared=True, rate=0.3)
 
 
-class SeriesRegressor(RegressorMixin, SeriesModel):
+class SeriesRegressor(CaseRegressor, SeriesModel):
     """Predict a number, with an interval, for each time series or row of features.
 
     `X` is as for `SeriesClassifier`. Give `fit` the `groups` if new series will come from new
@@ -62,8 +55,6 @@ class SeriesRegressor(RegressorMixin, SeriesModel):
 
     kinds = ("regressor",)
     job_title = "Predict a number from series"
-    target_type = Numbers
-    metrics = ("rmse", "mae", "r2", "coverage", "width")
 
     def __init__(
         self,
@@ -100,80 +91,38 @@ class SeriesRegressor(RegressorMixin, SeriesModel):
         )
         self.non_negative = non_negative
 
-    def predict(self, X: Any) -> Any:
-        """Return a number for each case, or NaN where it has no usable values."""
-        ids, outputs = self._new_outputs(X)
-        return self._keyed(X, ids, self.target_.predict(outputs).point)
-
-    def predict_interval(self, X: Any, level: float = USUAL_LEVEL) -> pd.DataFrame:
-        """Return `prediction`, `lower` and `upper`, indexed by the cases' ids."""
-        ids, outputs = self._new_outputs(X)
-        if self.target_.errors is None:
-            raise InputError(
-                "This fit has no intervals, as it held no case out to calibrate them on. Fit it "
-                "with a `validation` share above 0, or with more cases."
-            )
-        return self.target_.predict(outputs).table(level).set_axis(ids)
-
-    def predict_table(self, X: Any, level: float | None = None) -> pd.DataFrame:
-        """Return `id`, `prediction` and, where the fit has them, `lower` and `upper`."""
-        if level is None:
-            return super().predict_table(X)
-        table = self.predict_interval(X, level)
-        return table.set_axis(table.index.to_flat_index()).rename_axis("id").reset_index()
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R2 on the cases that have a true value and a prediction."""
-        truth = Numbers.read(self.per_case(X, y, "y"), Notes())
-        known = ~np.isnan(truth + (predicted := np.asarray(self.predict(X))))
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(r2_score(truth[known], predicted[known], sample_weight=weights))
-
-    def _fit_target(self, labels: np.ndarray) -> Numbers:
-        if len(labels) < 2:
-            raise InputError("A regressor needs two cases or more, but has only 1 sample.")
-        kind = NumberKind.of(labels, self.non_negative)
-        return replace(Numbers.fit(labels), non_negative=kind.non_negative is not False)
-
     def _fit_predictor(self, task: CaseTask) -> tuple[Any, Target]:
         net, z_score = as_net(self.model), flag(self.z_score, "z_score")
         if net is not None:
             return fit_net(task, net, z_score, CALIBRATION_FOLDS)
         return Ensemble.fit(task, z_score, _designs, HEAD_PENALTIES, _fit_stack)
 
-    def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
-        rows, centre = task.head_rows(HEAD_PENALTIES), task.encoded.mean()
-        ridge, held_out = RidgeHead.fit(train.__getitem__, None, rows)
-        mean = task.calibrated(rows.held, np.full_like(held_out, centre))
-        return {
-            "mean": mean.predict(np.full(len(test), centre)),
-            "ridge": task.calibrated(rows.held, held_out).predict(ridge(test)),
-        }
-
 
 def _designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
-    """The banks find peaks and rhythms wherever they fall. The others know when things happen."""
+    """The bank finds peaks and rhythms wherever they fall. Most others know when things happen."""
     if (panel := cases.series) is not None:
-        yield from map(Design, itertools.islice(kernel_banks(task, panel), 2))
-        for kind in ("quantiles", "shape", "pattern", "outline", "distribution"):
+        yield Design(kernel_bank(task, panel, differenced=False, smooth=True))
+        for kind in ("quantiles", "distribution", "shape", "outline"):
             yield Design(Profile.fit(panel, kind))
-        yield Design(Profile.fit(panel, "shape"), Kernel(True, 0.3))
         yield Design(Profile.fit(panel, "outline"), Kernel(True, 1.5))
+        for kind, kernel in (("shape", BROAD), ("pattern", BROAD), ("pattern", None)):
+            yield Design(Profile.fit(panel, kind, rooted=True), kernel)
     if cases.features is not None:
-        yield from (
-            Design(None, kernel) for kernel in (None, Kernel(True, 0.4), Kernel(False, 0.4))
-        )
+        yield from (Design(None, kernel) for kernel in (None, BROAD, Kernel(False, 0.4)))
 
 
 def _fit_stack(
     task: CaseTask, scores: np.ndarray, rows: HeadRows, priors: np.ndarray
 ) -> tuple[Stack, np.ndarray]:
     """The weights too are fitted without each fold, or the intervals would be too narrow."""
-    scores, truth, clusters = scores[:, 0], task.encoded[rows.held], rows.clusters[rows.held]
-    pull, outputs = PRIOR_CASES * len(truth) / len(set(clusters)), scores @ priors
+    truth, clusters = task.encoded[rows.held], rows.clusters[rows.held]
+    pull = PRIOR_CASES * len(truth) / len(set(clusters))
+
+    def stacked(kept: Any) -> Stack:
+        return Stack(stacking_weights(scores[kept, 0], truth[kept], priors, pull), np.zeros(1), [])
+
+    stack = stacked(slice(None))
+    usual, outputs = float(stack.disagreement(scores).mean()), np.zeros((len(truth), 1, 2))
     for held in (clusters % STACKING_FOLDS == fold for fold in range(STACKING_FOLDS)):
-        if not held.all():
-            outputs[held] = scores[held] @ stacking_weights(
-                scores[~held], truth[~held], priors, pull
-            )
-    return Stack(stacking_weights(scores, truth, priors, pull), np.zeros(1), []), outputs
+        outputs[held] = replace(stacked(~held), usual_disagreement=usual)(scores[held])
+    return replace(stack, usual_disagreement=usual), outputs

@@ -72,7 +72,7 @@ class ImageLayout:
 
     def stack(self, images: Images, rows: Collection[int]) -> np.ndarray:
         """Return (cases, bands, height, width) in the units of the files, NaN where missing."""
-        # Small results kept between large decoded images would stop memory from being reused.
+        # One array, filled in place: a list of small results would fragment the heap.
         stack = np.empty((len(rows), *self.shape), np.float32)
         for target, row in zip(stack, rows, strict=True):
             target[:] = self._conformed(images.picture(row))

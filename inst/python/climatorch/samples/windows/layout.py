@@ -178,7 +178,8 @@ def fit_scales(
 ) -> tuple[Roles, list[VariableScale], list[StaticCode]]:
     """Fit on the rows before tick `until`, and drop the covariates that say nothing there.
 
-    One that is `unasked` also goes if it only counts time: all its later values would be new.
+    A covariate that the user did not name (`unasked`) is also dropped if it only rises, like a row
+    number: all its later values would lie outside the training range.
     """
     placed, names = table.placement(roles.index), series_names(table.ids)
     n_steps = np.maximum(0, -((placed.starts - until) // max(placed.axis.step, 1)))

@@ -1,0 +1,71 @@
+"""Cases with a number each: the methods and the baselines of a regressor."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from climatorch.core.errors import InputError
+from climatorch.core.notes import Notes
+from climatorch.jobs.cases.estimator import CaseModel
+from climatorch.jobs.cases.task import CaseTask
+from climatorch.linear.heads import RidgeHead
+from climatorch.linear.ridge import penalties_between
+from climatorch.targets.numbers import USUAL_LEVEL, NumberKind, Numbers
+from climatorch.training.options import as_options
+
+HEAD_PENALTIES = penalties_between(1e-5, 100)
+
+
+class CaseRegressor(RegressorMixin, CaseModel):
+    target_type = Numbers
+    metrics = ("rmse", "mae", "r2", "coverage", "width")
+    non_negative: bool | None = None
+
+    def predict(self, X: Any) -> Any:
+        """Return a number for each case, or NaN where it has no usable values."""
+        ids, outputs = self._new_outputs(X)
+        return self._keyed(X, ids, self.target_.predict(outputs).point)
+
+    def predict_interval(self, X: Any, level: float = USUAL_LEVEL) -> pd.DataFrame:
+        """Return `prediction`, `lower` and `upper`, indexed by the cases' ids."""
+        ids, outputs = self._new_outputs(X)
+        if self.target_.errors is None:
+            raise InputError(
+                "This fit has no intervals, as it held no case out to calibrate them on. Fit it "
+                "with a `validation` share above 0, or with more cases."
+            )
+        return self.target_.predict(outputs).table(level).set_axis(ids)
+
+    def predict_table(self, X: Any, level: float | None = None) -> pd.DataFrame:
+        """Return `id`, `prediction` and, where the fit has them, `lower` and `upper`."""
+        if level is None:
+            return super().predict_table(X)
+        table = self.predict_interval(X, level)
+        return table.set_axis(table.index.to_flat_index()).rename_axis("id").reset_index()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R2 on the cases that have a true value and a prediction."""
+        truth = Numbers.read(self.per_case(X, y, "y"), Notes())
+        known = ~np.isnan(truth + (predicted := np.asarray(self.predict(X))))
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(r2_score(truth[known], predicted[known], sample_weight=weights))
+
+    def _fit_target(self, labels: np.ndarray) -> Numbers:
+        Numbers.require_suitable(as_options(self.training).class_weights)
+        if len(labels) < 2:
+            raise InputError("A regressor needs two cases or more, but has only 1 sample.")
+        kind = NumberKind.of(labels, self.non_negative)
+        return replace(Numbers.fit(labels), non_negative=kind.non_negative is not False)
+
+    def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
+        rows, centre = task.head_rows(HEAD_PENALTIES), task.encoded.mean()
+        ridge, held_out = RidgeHead.fit(train.__getitem__, None, rows)
+        mean = task.calibrated(rows.held, np.full_like(held_out, centre))
+        return {
+            "mean": mean.predict(np.full(len(test), centre)),
+            "ridge": task.calibrated(rows.held, held_out).predict(ridge(test)),
+        }
