@@ -9,6 +9,7 @@ fit_series <- function(estimator, data, roles, settings, wanted, call = rlang::c
     data <- wide
   }
   if (is.data.frame(data) && !inherits(data, "tbl_ts") && rlang::quo_is_null(roles$index)) {
+    data <- if (rlang::quo_is_null(roles$key)) with_row_numbers(data) else data
     roles$key <- or_column(roles$key, "id", data)
     roles$label <- or_column(roles$label, "group", data)
   }
@@ -39,13 +40,21 @@ fold_count <- function(folds, data) {
   if (is.numeric(value) && length(value) == 1) value
 }
 
+# Python would count the rows from 0.
+with_row_numbers <- function(data) {
+  data$id <- data[["id"]] %||% seq_len(nrow(data))
+  data
+}
+
 or_column <- function(role, name, data) {
   if (rlang::quo_is_null(role) && name %in% names(data)) rlang::quo(!!name) else role
 }
 
 #' @export
 job_input.climatorch_fit <- function(fit, data, call) {
-  new_input(fit, if (is_long_features(data)) widen_features(data) else data, call)
+  data <- if (is_long_features(data)) widen_features(data) else data
+  is_numbered <- is.data.frame(data) && is.null(fit$index) && identical(fit$key, "id")
+  new_input(fit, if (is_numbered) with_row_numbers(data) else data, call)
 }
 
 predict_cases <- function(fit, new_data, module, ..., call = rlang::caller_env()) {

@@ -1,7 +1,8 @@
 #' Find the inputs that a model relies on
 #'
 #' Permutation importance: how much the loss rises when an input is taken from another row. Only
-#' rows that the fit was not trained on are used, whatever else `data` holds.
+#' rows that the fit was not trained on are used, whatever else `data` holds. For a fit with
+#' `folds`, they are those of the last fold, with that fold's fit.
 #'
 #' The inputs, by `kind`, are groups of correlated features (`"feature"`); the `"variable"`s,
 #' calendar `"month"`s and `"stretch"`es of raw series; a forecaster's `"variable"`s and `"lag"`s;

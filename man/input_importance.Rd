@@ -43,7 +43,8 @@ A tibble with a row for each \code{input}, the most important of each \code{kind
 }
 \description{
 Permutation importance: how much the loss rises when an input is taken from another row. Only
-rows that the fit was not trained on are used, whatever else \code{data} holds.
+rows that the fit was not trained on are used, whatever else \code{data} holds. For a fit with
+\code{folds}, they are those of the last fold, with that fold's fit.
 }
 \details{
 The inputs, by \code{kind}, are groups of correlated features (\code{"feature"}); the \code{"variable"}s,

@@ -17,6 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import climatorch as ct
+from climatorch.jobs.loading import from_bytes
 from climatorch.report.facts import facts_of
 
 every_job = pytest.mark.parametrize("name", JOBS)
@@ -133,6 +134,9 @@ def test_folds_pool_their_predictions_and_the_fit_is_on_all_of_the_data(name):
     keys = result.predictions.filter(["id", "station", "origin", "lead"])
     assert not keys.duplicated().any()
     assert result.summary.n_folds.item() == 2
+    assert ct.input_importance(
+        from_bytes(result.model.to_bytes(), "It"), job.data, repeats=1
+    ).importance.any()
     np.testing.assert_array_equal(predictions(name, result.model), predictions(name))
 
 

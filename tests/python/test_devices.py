@@ -8,7 +8,7 @@ from climatorch.jobs.loading import from_bytes
 from climatorch.training import loop
 from climatorch.training.devices import available_devices
 
-NETWORK_JOBS = [name for name in JOBS if name != "field auto"]
+NETWORK_JOBS = [name for name in JOBS if name not in ("field auto", "regress auto")]
 
 
 def on_device(estimator, device):

@@ -81,3 +81,9 @@ def test_training_rows_are_never_used():
     weather = make_weather()
     with pytest.raises(ct.InputError, match="not trained on, but the data has 0"):
         ct.input_importance(forecaster().fit(weather), weather)
+
+
+@pytest.mark.parametrize("other", [make_series(seed=1)[0], make_series()[0][::-1]])
+def test_old_labels_are_never_attached_to_other_rows(other):
+    with pytest.raises(ct.InputError, match="not the cases of the fit"):
+        ct.input_importance(ct.evaluate(quick(), *make_series()), other)

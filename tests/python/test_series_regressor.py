@@ -59,7 +59,9 @@ def test_every_network_learns_and_has_intervals(model):
     fitted = regressor(model, training=training).fit(*bumps(100))
     new, truth = bumps(300, seed=1)
     assert fitted.score(new, truth) > 0.4
-    assert 0.82 < coverage(fitted.predict_interval(new), truth) < 0.99
+    found = fitted.predict_interval(new)
+    assert coverage(found, truth) > 0.85
+    assert (found.upper - found.lower).mean() < 0.8 * np.ptp(truth)
 
 
 def test_a_module_of_ones_own_regresses():
@@ -95,7 +97,8 @@ def test_other_units_change_the_answers_by_those_units_alone():
     (series, heights), new = bumps(60), bumps(20, seed=1)[0]
     plain = auto().fit(series, heights).predict_interval(new)
     scaled = auto().fit(series * 1e-6 + 1e-3, heights * 1e7).predict_interval(new * 1e-6 + 1e-3)
-    np.testing.assert_allclose(scaled / 1e7, plain, atol=0.02)
+    # The random kernels draw their thresholds from other series, as under another seed.
+    np.testing.assert_allclose(scaled / 1e7, plain, atol=0.08)
 
 
 def test_an_amount_is_never_negative_unless_the_user_allows_it():

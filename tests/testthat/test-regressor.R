@@ -42,6 +42,14 @@ test_that("a regressor takes matrices, features and given folds", {
   expect_error(fit_regressor(rain, rain, station, month), "number to predict with `target`")
 })
 
+test_that("rows without a key count from one", {
+  withr::local_seed(1)
+  fit <- quietly(fit_regressor(airquality, target = Ozone, folds = 3))
+  expect_equal(augment(fit)$Ozone, airquality$Ozone[augment(fit)$id])
+  expect_equal(sum(grepl("training median", tidy(fit, "notes")$reason)), 1)
+  expect_contains(quietly(input_importance(fit, airquality))$input[1:2], "Temp")
+})
+
 test_that("regressors are compared, explained and reported", {
   skip_if_not(rmarkdown::pandoc_available("2.0"))
   rain <- make_heights(make_rain())

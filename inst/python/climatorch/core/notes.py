@@ -33,6 +33,11 @@ class Notes:
         for what, count, reason, where in rows:
             self.add(count, what, reason, where)
 
+    def supersede(self, other: "Notes") -> None:
+        """Add the notes of a fit on all of the data, in place of those of its folds."""
+        newer = {(what, reason) for what, _, reason, _ in other.rows()}
+        self._rows = other.rows() + [row for row in self._rows if (row[0], row[2]) not in newer]
+
     def table(self) -> pd.DataFrame:
         rows = [(*row[:3], ", ".join(row[3])) for row in self._rows]
         types = dict.fromkeys(COLUMNS, "str") | {"count": "int64"}

@@ -60,5 +60,6 @@ def backtest(
                 "`start`, or let the backtest refit."
             )
         model = copy.copy(estimator)
+        model.keep_fold_fit(None)
         held = model.held_out(samples, periods, notes)
         return Evaluation.of(model, held, samples, notes.table())

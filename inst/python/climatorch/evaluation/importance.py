@@ -28,7 +28,8 @@ def input_importance(
 ) -> pd.DataFrame:
     """Measure how much worse the model gets when each input is taken from another row.
 
-    Only rows that the model was not trained on are used, whatever else `X` holds.
+    Only rows that the model was not trained on are used, whatever else `X` holds. After
+    cross-validation, and without `y`, they are those of the last fold, with that fold's fit.
 
     Parameters
     ----------
@@ -56,6 +57,9 @@ def input_importance(
     n_repeats = whole_number(repeats, "repeats")
     rng = np.random.default_rng(resolve_seed(random_state))
     with reported_notes() as notes:
+        if y is None and (fold := model.fold_fit()) is not None:
+            model = fold
+            notes.add(1, "fold", "used for importance: the last, with the fit that left it out")
         return _importance_table(model.shuffles(X, y, lead, notes), n_repeats, rng)
 
 

@@ -38,7 +38,10 @@ def run_trials(
     """Yield each trial's fit and results, in order. No fit sees another's notes."""
     run = partial(_run, models, samples, copy.deepcopy(notes))
     for trial, (model, held, own) in zip(trials, run_each(run, trials), strict=True):
-        notes.extend(own.rows() if trial.is_noted else ())
+        if not trial.is_tested:
+            notes.supersede(own)
+        elif trial.is_noted:
+            notes.extend(own.rows())
         yield model, held
 
 
@@ -54,10 +57,14 @@ def _run(
 
 def evaluated(estimator: Estimator, samples: Any, trials: list[Trial], notes: Notes) -> Evaluation:
     """Pool the trials of one estimator. The last one's fit is the result's model."""
-    trials = [*trials[:-1], replace(trials[-1], is_kept=True)]
+    n_kept = 1 if trials[-1].is_tested else 2
+    trials = [*trials[:-n_kept], *(replace(one, is_kept=True) for one in trials[-n_kept:])]
     results = list(run_trials({MODEL: estimator}, {MODEL: samples}, trials, notes))
     folds = [fold for _, held in results for fold in held]
-    return Evaluation.of(results[-1][0], folds, samples, notes.table())
+    model = results[-1][0]
+    if n_kept > 1:
+        model.keep_fold_fit(results[-2][0])
+    return Evaluation.of(model, folds, samples, notes.table())
 
 
 def seeded(estimator: Any) -> Estimator:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core import storage
@@ -175,6 +175,17 @@ class Estimator(BaseEstimator):
         tables = [one.history.assign(net=n) for n, one in enumerate(self.predictor_.nets, 1)]
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
         return table.reindex(columns=list(HISTORY_TYPES)).astype(HISTORY_TYPES)
+
+    def keep_fold_fit(self, fold: Self | None) -> None:
+        """A fit on all of the data has no held-out rows, so importance needs one of its folds."""
+        self.fold_fit_ = None if fold is None else fold._learned()
+
+    def fold_fit(self) -> Self | None:
+        if not self.evaluation_ or not getattr(self, "fold_fit_", None):
+            return None
+        fold = clone(self)
+        vars(fold).update(self.fold_fit_ or {}, evaluation_=self.evaluation_)
+        return fold
 
     def _fit_all(self, X: Any, y: Any, groups: Any = None) -> Self:
         with reported_notes(depth=1) as notes:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -113,8 +114,12 @@ class CaseModel(Estimator):
         if lead is not None:
             raise InputError("`lead` is for a forecaster or a field model.")
         cases = self._read_cases(X, notes)
-        truth = self.target_.as_vectors(self._true_labels(X, y, cases.ids, notes))
         is_new = ~np.isin(self._fingerprints(cases), self.fingerprints_)
+        truth = self.target_.as_vectors(self._true_labels(X, y, cases.ids, notes))
+        # Row numbers name the same cases only in the fit's own data, in its own order.
+        is_numbered = y is None and self.evaluation_ and types.is_integer_dtype(cases.ids)
+        if is_numbered and not self._is_own_data(cases.ids, is_new):
+            raise InputError("These are not the cases of the fit, in its order. Give their labels.")
         rows = np.flatnonzero(is_new & cases.usable() & ~np.isnan(truth[:, 0]))
         rows = sampled(rows, self.max_shuffled, "case", notes)
         inputs, parts, outputs = self._shuffled_inputs(cases.take(rows))
@@ -151,6 +156,12 @@ class CaseModel(Estimator):
             return self.target_type.read(self.per_case(X, y, "y"), notes)
         held = self.evaluation_["predictions"]
         return pd.Series(held.truth.array, held.id.astype(str)).reindex(ids.astype(str))
+
+    def _is_own_data(self, ids: pd.Index, is_new: np.ndarray) -> bool:
+        """Its training cases are there, unless a key names the cases, and none has a test id."""
+        held = self.evaluation_["predictions"]
+        held = held[held.fold == held.fold.max()] if "fold" in held else held
+        return bool(is_new[ids.isin(held.id)].all() and (ids.name or not is_new.all()))
 
     def _reading_needs(self) -> dict[str, Any]:
         """Equal for two estimators that read the same cases."""
