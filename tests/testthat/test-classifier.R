@@ -54,7 +54,7 @@ test_that("the raw-series networks take a matrix, and a mostly missing series ge
 
 test_that("a column that the label is computed from is not a feature", {
   table <- withr::with_seed(1, data.frame(height = stats::rnorm(60), noise = stats::rnorm(60)))
-  expect_equal(quick_fit(table, label = height > 0)$columns, "noise")
+  expect_equal(quick_fit(table, label = height > 0)$columns, c("id", "noise"))
 })
 
 test_that("set.seed() governs the fit, and test rows do not", {
