@@ -1,6 +1,7 @@
 # Needs only python3, make and git. Everything else is set up in .conda/.
 ENV := $(CURDIR)/.conda/env
 READY := .conda/ready
+LOWEST := .conda/lowest
 
 export PATH := $(ENV)/bin:$(PATH)
 export RETICULATE_PYTHON := $(ENV)/bin/python
@@ -12,13 +13,15 @@ export R_LIBS_USER := $(ENV)/lib/R/library
 RSCRIPT := $(ENV)/bin/Rscript
 PYTHON := $(ENV)/bin/python
 
-.PHONY: setup install demo test lint test-python test-r bench document vignettes site check check-install
+.PHONY: setup install demo test lint test-python test-lowest test-r bench document vignettes site check check-install
 
 setup: $(READY)
 
 $(READY): tools/conda-packages.txt pyproject.toml $(wildcard inst/python/requirements/*.txt)
 	python3 tools/create_env.py tools/conda-packages.txt .conda
-	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dask,dev,fields,images,theft,tsfresh]"
+	@# The environment is never activated, so terra must be told where PROJ's database is.
+	echo 'PROJ_DATA=$(ENV)/share/proj' > $(ENV)/lib/R/etc/Renviron.site
+	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dask,dev,fields,grib,images,theft,tsfresh]"
 	touch $@
 
 install: $(READY)
@@ -41,6 +44,19 @@ lint: install
 
 test-python: $(READY)
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2 --dist loadgroup
+
+# The Python tests on the oldest Python and libraries that the requirements allow.
+# torch comes from conda-forge, whose build is small.
+test-lowest: $(LOWEST)/ready
+	OMP_NUM_THREADS=1 $(LOWEST)/env/bin/python -m pytest -q --numprocesses 2 --dist loadgroup
+
+$(LOWEST)/ready: $(wildcard inst/python/requirements/*.txt)
+	mkdir -p $(LOWEST)
+	sed -n 's/>=/==/p' $(filter-out %/theft.txt,$^) > $(LOWEST)/pins.txt
+	sed -n 's/^torch==/python 3.11.*\npip\ntorchvision\npytorch-cpu ==/p' $(LOWEST)/pins.txt > $(LOWEST)/conda.txt
+	python3 tools/create_env.py $(LOWEST)/conda.txt $(LOWEST)
+	$(LOWEST)/env/bin/python -m pip install --quiet --root-user-action ignore -r $(LOWEST)/pins.txt --editable ".[dev]"
+	touch $@
 
 test-r: install
 	$(RSCRIPT) -e 'testthat::test_local(load_package = "installed", stop_on_warning = TRUE)'

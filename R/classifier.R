@@ -50,7 +50,8 @@ fit_classifier <- function(
   features = NULL,
   engine = "python",
   n_jobs = NULL,
-  folds = NULL
+  folds = NULL,
+  missing_codes = NULL
 ) {
   roles <- rlang::enquos(
     value = value,
@@ -61,7 +62,7 @@ fit_classifier <- function(
     folds = folds
   )
   settings <- mget(c("test", "model", "training", "z_score", "period", "features", "engine"))
-  settings$n_jobs <- n_jobs
+  settings <- c(settings, mget(c("n_jobs", "missing_codes")))
   settings$sets <- if (!missing(sets)) chosen_sets(sets)
   fit_series("SeriesClassifier", data, roles, settings, "the class of each series with `label`")
 }

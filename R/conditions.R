@@ -11,6 +11,7 @@ abort_from_python <- function(error, call) {
   kinds <- c(
     InputError = "input",
     InputTypeError = "input",
+    IrregularTimes = "input",
     SetupError = "setup",
     TrainingError = "training",
     ModelFileError = "model_file",

@@ -14,7 +14,8 @@ to_python <- function(x) {
   } else if (is.function(x)) {
     typed(
       "function",
-      `function` = reticulate::r_to_py(function(values) x(c(values)), convert = TRUE)
+      `function` = reticulate::r_to_py(function(values) x(c(values)), convert = TRUE),
+      text = paste(deparse(x), collapse = "\n")
     )
   } else if (inherits(x, "climatorch_settings")) {
     typed("settings", maker = attr(x, "maker"), values = to_python(x[names(x)]))
@@ -167,7 +168,7 @@ restore <- function(x, like) {
     as_period(x, like)
   } else if (inherits(like, "POSIXct")) {
     .POSIXct(as.double(as.POSIXct(x)), attr(like, "tzone"))
-  } else if (is.numeric(like) && !is.object(like)) {
+  } else if (is.numeric(like) && !is.object(like) && !inherits(x, c("Date", "POSIXt"))) {
     if (is.integer(like)) as.integer(x) else as.double(x)
   } else {
     x

@@ -23,6 +23,8 @@
 #' @param keep <[`tidy-select`][tidyr::tidyr_tidy_select]> Columns with one value for each series,
 #'   such as a state or coordinates, to carry along for `fit_classifier(group = )`.
 #' @param n_jobs Worker processes. By default all cores, once the job is large enough to repay them.
+#' @param missing_codes The values that mean "missing"; `numeric(0)` for none. By default customary
+#'   codes, such as -9999 and 999.9, are found where they stand far outside the other values.
 #' @param cluster The address of a Dask scheduler, such as `"tcp://host:8786"`, or a Dask client
 #'   from reticulate. Its workers do the work, with the same results. They need the Python package,
 #'   in this version. Functions written in R never run there.
@@ -51,7 +53,8 @@ extract_features <- function(
   engine = "python",
   keep = NULL,
   n_jobs = NULL,
-  cluster = NULL
+  cluster = NULL,
+  missing_codes = NULL
 ) {
   call <- rlang::current_env()
   kept <- if (is.data.frame(data)) select_columns(plain_table(data), rlang::enquo(keep), call)
@@ -76,6 +79,7 @@ extract_features <- function(
     features = features,
     engine = engine,
     n_jobs = n_jobs,
+    missing_codes = missing_codes,
     cluster = dask_cluster(cluster)
   )
   long_features(result, input$prototypes)

@@ -3,7 +3,7 @@
 #' @param object A field.
 #' @param time,variable,level,member Which map: by default the last time, and the first of the rest.
 #' @param ... Not used.
-#' @return A ggplot. Masked cells are grey. A curvilinear grid is drawn by row and column.
+#' @return A ggplot. Masked cells are grey. Every cell is drawn at its latitude and longitude.
 #' @export
 autoplot.climatorch_field <- function(
   object,
@@ -23,22 +23,28 @@ autoplot.climatorch_field <- function(
     member = member
   )
   map <- new_field(chosen$field)
-  cells <- ggplot2::aes(.data[[map$dims[2]]], .data[[map$dims[1]]], fill = .data[[map$name]])
-  ggplot2::ggplot(tibble::as_tibble(map), cells) +
-    ggplot2::geom_rect(cell_edges(map)) +
+  map_cells(map, chosen$outlines) +
     map_scale(map) +
     ggplot2::coord_equal(expand = FALSE) +
-    map_axes(map) +
+    map_axes() +
     ggplot2::labs(fill = map$attrs$units, title = chosen$title) +
     ggplot2::theme_minimal()
 }
 
-map_axes <- function(map) {
-  if (map$dims[1] != "lat") {
-    return(ggplot2::labs(x = "Column", y = "Row"))
+map_cells <- function(map, outlines) {
+  if (is.null(outlines)) {
+    cells <- ggplot2::aes(.data$lon, .data$lat, fill = .data[[map$name]])
+    return(ggplot2::ggplot(tibble::as_tibble(map), cells) + ggplot2::geom_rect(cell_edges(map)))
   }
+  cells <- ggplot2::aes(.data$lon, .data$lat, fill = .data$value, group = .data$cell)
+  # An edge of the cell's own colour closes the seams between cells.
+  ggplot2::ggplot(outlines, cells) +
+    ggplot2::geom_polygon(ggplot2::aes(colour = ggplot2::after_scale(.data$fill)), linewidth = 0.1)
+}
+
+map_axes <- function() {
   degrees <- function(x, sides) {
-    paste0(abs(x), "\u00b0", ifelse(x %% 180 == 0, "", sides[1 + (x > 0)]))
+    paste0(round(abs(x), 6), "\u00b0", ifelse(x %% 180 == 0, "", sides[1 + (x > 0)]))
   }
   list(
     ggplot2::scale_x_continuous(NULL, meridians, labels = \(x) {

@@ -38,9 +38,11 @@ forward_field <- function(.function, .field, ..., .call = rlang::caller_env()) {
 #' masks land and fill values, orders the grid from south to north and west to east, and stamps
 #' monthly steps on the first of the month. `write_field()` writes CF NetCDF.
 #'
-#' @param path NetCDF files, or a pattern such as `"sst.*.nc"`. Files may divide the field by date,
-#'   by variable or by ensemble member. For `write_field()`, one path.
-#' @param variable One or more names. Needed where the files hold more than one.
+#' @param path NetCDF, GRIB, GeoTIFF or JPEG 2000 files, a Zarr store, or a pattern such as
+#'   `"sst.*.nc"`. Files may divide the field by date, by variable or by ensemble member. For
+#'   `write_field()`, one path.
+#' @param variable One or more names. Needed where the files hold more than one. Of rasters,
+#'   all are read by default.
 #' @param lat The southern and northern edge of a box.
 #' @param lon Its western and eastern edge, in either convention: `c(120, -70)` is the Pacific.
 #' @param level One or more levels.
@@ -49,6 +51,13 @@ forward_field <- function(.function, .field, ..., .call = rlang::caller_env()) {
 #' @param lazy Leave the values in the files, which must then stay where they are.
 #'   [fit_field_model()], its `predict()` method and [stream_features()] take such a field at any
 #'   size. Other functions load it.
+#' @param select A value along any other dimension, such as `list(month = 7)`. A dimension without
+#'   values is counted from 1.
+#' @param dates For rasters, the date of each file or of each band, or a file with one on each line.
+#'   By default they are read from the bands' names or the files' names.
+#' @param crs The coordinate reference system, such as `"EPSG:32633"`, where the data states none.
+#' @param missing_codes Values that stand for missing, besides those that the files declare. Nothing
+#'   is then guessed, and `numeric(0)` turns guessing off.
 #' @param field A field.
 #' @return A field, which is plain data and survives [saveRDS()]. See [as_field()] for its methods.
 #' @examplesIf interactive()
@@ -62,7 +71,11 @@ read_field <- function(
   lon = NULL,
   level = NULL,
   time = NULL,
-  lazy = FALSE
+  lazy = FALSE,
+  select = NULL,
+  dates = NULL,
+  crs = NULL,
+  missing_codes = NULL
 ) {
   if (!is.character(path) || anyNA(path)) {
     abort_climatorch("`path` must be one or more file paths.")
@@ -72,7 +85,12 @@ read_field <- function(
   if (isTRUE(lazy) || any(dir.exists(path))) {
     require_extra("dask")
   }
-  reading <- compact(mget(c("path", "variable", "lat", "lon", "level", "time", "lazy")))
+  if (!all(grepl("[.](nc4?|cdf|zarr/?|tiff?|jp2)$", path, ignore.case = TRUE))) {
+    require_extra("grib")
+  }
+  select <- if (!is.null(select)) as.list(select)
+  dates <- if (is.character(dates) && isTRUE(file.exists(dates))) normalizePath(dates) else dates
+  reading <- compact(mget(names(formals(read_field))))
   plain <- call_python("fields.forward", `function` = "read_field", !!!reading)
   if (lazy) {
     # The working folder may change before the values are read.
@@ -96,87 +114,6 @@ write_field <- function(field, path) {
   invisible(field)
 }
 
-#' Fields from arrays, and back
-#'
-#' @param x For `as_field()`, a numeric array. Otherwise a field.
-#' @param lat,lon,time,level,member,variable The coordinates along each axis. Those left out are
-#'   taken from named `dimnames`. On a curvilinear grid, `lat` and `lon` are matrices, and their
-#'   axes are `"y"` and `"x"`.
-#' @param dims The order of the array's axes, such as `c("lon", "lat", "time")` from ncdf4. By
-#'   default the names of its `dimnames`, or else member, time, variable, level, lat, lon.
-#' @param name,units What the values are.
-#' @param ... Not used.
-#' @return `as_field()` gives a field, `as.array()` an array with named `dimnames`, and
-#'   `as_tibble()` a row for each cell and time, with a column for each variable.
-#' @examplesIf interactive()
-#' months <- seq(as.Date("2000-01-01"), by = "month", length.out = 24)
-#' as_field(array(rnorm(24 * 6), c(24, 2, 3)), time = months, lat = c(0, 5), lon = c(10, 15, 20))
-#' @export
-as_field <- function(
-  x,
-  lat = NULL,
-  lon = NULL,
-  time = NULL,
-  level = NULL,
-  member = NULL,
-  variable = NULL,
-  dims = names(dimnames(x)),
-  name = "value",
-  units = NULL
-) {
-  if (!is.array(x) || !is.numeric(x)) {
-    abort_climatorch(paste0("`x` must be a numeric array, not a ", class(x)[1], "."))
-  }
-  coords <- compact(mget(c("lat", "lon", "time", "level", "member", "variable")))
-  named <- compact(dimnames(x)[setdiff(names(dimnames(x)), c("", names(coords)))])
-  plain <- list(
-    values = if (is.double(x) && !is.object(x)) x else array(as.double(x), dim(x)),
-    dims = as.list(dims),
-    coords = c(coords, lapply(named, numbers_if_possible)),
-    name = name,
-    attrs = compact(list(units = units)),
-    calendar = "standard"
-  )
-  built <- call_python("fields.build", field = field_to_python(new_field(plain)))
-  new_field(built)
-}
-
-numbers_if_possible <- function(text) {
-  numbers <- suppressWarnings(as.numeric(text))
-  if (anyNA(numbers)) text else numbers
-}
-
-#' @rdname as_field
-#' @export
-as.array.climatorch_field <- function(x, ...) {
-  x <- if (is_lazy(x)) crop_field(x) else x
-  labels <- lapply(rlang::set_names(x$dims), function(dim) axis_labels(x$coords[[dim]]))
-  array(replace(x$values, is.nan(x$values), NA), dim(x), labels)
-}
-
-axis_labels <- function(values) {
-  if (inherits(values, "POSIXct")) format(values, "%Y-%m-%d %H:%M:%S") else as.character(values)
-}
-
-#' @export
-dim.climatorch_field <- function(x) {
-  dim(x$values) %||% x$shape
-}
-
-#' @rdname as_field
-#' @exportS3Method tibble::as_tibble
-as_tibble.climatorch_field <- function(x, ...) {
-  others <- x$dims != "variable"
-  values <- aperm(as.array(x), c(rev(which(others)), which(!others)))
-  at <- tidyr::expand_grid(!!!lapply(rlang::set_names(dim(x), x$dims)[others], seq_len))
-  places <- Map(function(dim, position) x$coords[[dim]][position] %||% position, names(at), at)
-  if (is.matrix(x$coords$lat)) {
-    places[c("lat", "lon")] <- lapply(x$coords[c("lat", "lon")], `[`, cbind(at$y, at$x))
-  }
-  columns <- matrix(values, nrow(at), dimnames = list(NULL, x$coords$variable %||% x$name))
-  vctrs::vec_cbind(tibble::as_tibble(places), tibble::as_tibble(columns))
-}
-
 #' @export
 print.climatorch_field <- function(x, ...) {
   units <- x$coords$units %||% x$attrs$units %||% ""
@@ -187,8 +124,13 @@ print.climatorch_field <- function(x, ...) {
   cat(sprintf("<climatorch field> %s: %s\n", toString(names), x$made_as))
   for (at in which(x$dims != "variable")) {
     values <- x$coords[[x$dims[at]]] %||% seq_len(dim(x)[at])
-    ends <- paste(unique(axis_labels(values[c(1, length(values))])), collapse = " to ")
+    ends <- values[c(1, length(values))]
+    ends <- axis_labels(if (is.numeric(ends)) signif(ends, 7) else ends)
+    ends <- paste(unique(ends), collapse = " to ")
     cat(sprintf("%-6s %6s  %s\n", x$dims[at], format(length(values), big.mark = ","), ends))
+  }
+  if (!is.null(x$projection)) {
+    cat("crs    ", x$projection, "\n", sep = "")
   }
   calendar <- if (x$calendar != "standard") paste0(" The calendar is ", x$calendar, ".") else ""
   masked <- sprintf("%.0f%% of the values are masked.", 100 * mean(is.na(x$values)))

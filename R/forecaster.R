@@ -68,7 +68,8 @@ fit_forecaster <- function(
   non_negative = NULL,
   anchor = NULL,
   scaling = NULL,
-  folds = NULL
+  folds = NULL,
+  missing_codes = NULL
 ) {
   rlang::check_required(window)
   call <- rlang::current_env()
@@ -101,7 +102,8 @@ fit_forecaster <- function(
     stride = stride,
     non_negative = non_negative,
     anchor = anchor,
-    scaling = scaling
+    scaling = scaling,
+    missing_codes = missing_codes
   )
   new_forecaster(described, user_code(model), input$data)
 }

@@ -49,7 +49,8 @@ fit_image_classifier <- function(
   scale = NULL,
   offset = NULL,
   size = NULL,
-  folds = NULL
+  folds = NULL,
+  missing_codes = NULL
 ) {
   roles <- rlang::enquos(label = label, group = group, folds = folds)
   path <- rlang::enquo(path)
@@ -61,6 +62,7 @@ fit_image_classifier <- function(
     }
   }
   settings <- mget(c("test", "model", "training", "augment", "bands", "scale", "offset", "size"))
+  settings$missing_codes <- missing_codes
   read <- function(per_case) image_input(data, path, per_case, call)
   fit_cases("ImageClassifier", data, roles, settings, call, read)
 }
@@ -86,7 +88,11 @@ image_input <- function(data, path, roles, call) {
       call = call
     )
   }
-  array_input(data, roles, call)
+  input <- array_input(data, roles, call)
+  if (length(dim(data)) == 4 && !is.null(bands <- dimnames(data)[[2]])) {
+    input$source$data$bands <- as.list(bands)
+  }
+  input
 }
 
 image_table_input <- function(data, path, roles, call) {

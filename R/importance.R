@@ -92,7 +92,7 @@ plot_importance_map <- function(table, rise) {
   )
   axes <- switch(
     table$y_axis[1],
-    Latitude = map_axes(list(dims = "lat")),
+    Latitude = map_axes(),
     `Pixel row` = ggplot2::scale_y_reverse()
   )
   ggplot2::ggplot(table, edges) +

@@ -22,7 +22,9 @@
 #' @param method `"standard"` (the default) or `"minmax"`.
 #' @param reference The rows that the scaling is fitted on, such as the training years. By default
 #'   `data`.
-#' @param step Such as `"30 minutes"`, `"hour"`, `"day"`, `"week"`, `"month"` or `"year"`.
+#' @param step Such as `"30 minutes"`, `"hour"`, `"day"`, `"week"`, `"month"`, `"season"` (DJF, MAM,
+#'   JJA and SON) or `"year"`.
+#' @inheritParams extract_features
 #' @param statistic `"mean"` (the default), `"sum"`, `"min"` or `"max"`, or a vector of them named
 #'   by column.
 #' @param min_share The share of a period that must be present, or else it is `NA`. By default all
@@ -60,11 +62,19 @@ add_wind_vector <- function(data, speed, direction, prefix = NULL) {
 
 #' @rdname prepare
 #' @export
-add_lags <- function(data, value, lags, index = NULL, key = NULL) {
+add_lags <- function(data, value, lags, index = NULL, key = NULL, missing_codes = NULL) {
   call <- rlang::current_env()
   input <- long_input(data, rlang::enquo(index), rlang::enquo(key), call)
   value <- select_columns(input$data, rlang::enquo(value), call)
-  add_columns("add_lags", data, value = value, lags = lags, index = input$index, key = input$key)
+  add_columns(
+    "add_lags",
+    data,
+    value = value,
+    lags = lags,
+    index = input$index,
+    key = input$key,
+    missing_codes = missing_codes
+  )
 }
 
 # The user's own columns never make the round trip, so they keep their classes.
@@ -77,7 +87,7 @@ add_columns <- function(.function, data, ..., call = rlang::caller_env()) {
 
 #' @rdname prepare
 #' @export
-scale_columns <- function(data, value, method = NULL, reference = NULL) {
+scale_columns <- function(data, value, method = NULL, reference = NULL, missing_codes = NULL) {
   call <- rlang::current_env()
   table <- long_table(data, call)
   value <- select_columns(table, rlang::enquo(value), call)
@@ -87,7 +97,8 @@ scale_columns <- function(data, value, method = NULL, reference = NULL) {
     data = table[value],
     value = value,
     method = method,
-    reference = reference
+    reference = reference,
+    missing_codes = missing_codes
   )
   dplyr::dplyr_col_modify(if (is.data.frame(data)) data else table, scaled)
 }
@@ -101,7 +112,8 @@ resample_series <- function(
   key = NULL,
   value = NULL,
   statistic = NULL,
-  min_share = NULL
+  min_share = NULL,
+  missing_codes = NULL
 ) {
   call <- rlang::current_env()
   input <- long_input(data, rlang::enquo(index), rlang::enquo(key), call)
@@ -113,7 +125,8 @@ resample_series <- function(
     key = input$key,
     value = select_columns(input$data, rlang::enquo(value), call),
     statistic = if (is.null(names(statistic))) statistic else as.list(statistic),
-    min_share = min_share
+    min_share = min_share,
+    missing_codes = missing_codes
   )
   result[input$key] <- Map(restore, result[input$key], input$data[input$key])
   result
@@ -134,7 +147,14 @@ resample_series <- function(
 #' periods <- find_periods(nyc_weather, temp_c, time, airport)
 #' autoplot(periods)
 #' @export
-find_periods <- function(data, value = NULL, index = NULL, key = NULL, n = NULL) {
+find_periods <- function(
+  data,
+  value = NULL,
+  index = NULL,
+  key = NULL,
+  n = NULL,
+  missing_codes = NULL
+) {
   call <- rlang::current_env()
   input <- long_input(data, rlang::enquo(index), rlang::enquo(key), call)
   value <- select_column(input$data, rlang::enquo(value), "value", call) %||% input$value
@@ -147,7 +167,8 @@ find_periods <- function(data, value = NULL, index = NULL, key = NULL, n = NULL)
     value = value,
     index = input$index,
     key = input$key,
-    n = n
+    n = n,
+    missing_codes = missing_codes
   )
   tibble::new_tibble(found$periods, spectrum = found$spectrum, class = "climatorch_periods")
 }

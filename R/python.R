@@ -13,7 +13,8 @@ the <- new.env(parent = emptyenv())
 }
 
 require_core <- function(...) {
-  reticulate::py_require(python_requirements("core"), python_version = ">=3.11")
+  reticulate::py_require(python_version = ">=3.11")
+  require_extra("core")
 }
 
 python_file <- function(...) {
@@ -25,7 +26,11 @@ python_requirements <- function(part) {
 }
 
 require_extra <- function(extra) {
-  missing <- setdiff(python_requirements(extra), reticulate::py_require()$packages)
+  wanted <- python_requirements(extra)
+  present <- reticulate::py_require()$packages
+  # Once Python runs, reticulate drops a whole request that gives a known package another bound.
+  bare <- if (reticulate::py_available()) function(x) sub("[[!=<>].*", "", x) else identity
+  missing <- wanted[!bare(wanted) %in% bare(present)]
   if (length(missing)) {
     reticulate::py_require(missing)
   }

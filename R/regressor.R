@@ -39,7 +39,8 @@ fit_regressor <- function(
   features = NULL,
   engine = "python",
   n_jobs = NULL,
-  non_negative = NULL
+  non_negative = NULL,
+  missing_codes = NULL
 ) {
   roles <- rlang::enquos(
     value = value,
@@ -50,7 +51,7 @@ fit_regressor <- function(
     folds = folds
   )
   settings <- mget(c("test", "model", "training", "z_score", "period", "features", "engine"))
-  settings <- c(settings, mget(c("n_jobs", "non_negative")))
+  settings <- c(settings, mget(c("n_jobs", "non_negative", "missing_codes")))
   settings$sets <- if (!missing(sets)) chosen_sets(sets)
   fit_series("SeriesRegressor", data, roles, settings, "the number to predict with `target`")
 }

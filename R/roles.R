@@ -38,9 +38,9 @@ abort_selection <- function(error, data, call) {
   )
 }
 
-# A label or group is a column or an expression of columns. Returns its name and values, and the
-# columns that it reads, which must not become inputs.
-evaluate_role <- function(data, role, call) {
+# A label or group is a column, an expression of columns, or a vector named by the `ids`. Returns
+# its name and values, and the columns that it reads, which must not become inputs.
+evaluate_role <- function(data, role, call, ids = NULL) {
   values <- rlang::try_fetch(
     rlang::eval_tidy(role, data),
     error = function(error) abort_selection(error, data, call)
@@ -51,6 +51,10 @@ evaluate_role <- function(data, role, call) {
   name <- if (rlang::quo_is_symbol(role)) rlang::as_name(role) else rlang::as_label(role)
   if (rlang::is_string(values) && values %in% names(data)) {
     return(list(name = values, values = data[[values]], reads = values))
+  }
+  is_by_id <- !name %in% names(data) && !anyDuplicated(names(values)) && length(names(values))
+  if (is_by_id && any(ids %in% names(values))) {
+    values <- unname(values[as.character(ids)])
   }
   if (!rlang::is_vector(values) || length(values) != nrow(data)) {
     abort_climatorch(

@@ -20,7 +20,8 @@ table_input <- function(data, value, key, index, constants, call) {
   if (rlang::quo_is_null(constants$label) && length(other_keys <- setdiff(own$keys, key))) {
     constants$label <- rlang::quo(!!rlang::sym(other_keys[1]))
   }
-  roles <- compact(lapply(constants, evaluate_role, data = data, call = call))
+  ids <- if (length(key)) data[[key]]
+  roles <- compact(lapply(constants, evaluate_role, data = data, call = call, ids = ids))
   taken <- c(key, index, own$keys, unlist(lapply(roles, `[[`, "reads")))
   chosen <- select_columns(data, value, call)
   inputs <- if (length(chosen) == 1) chosen else setdiff(chosen %||% names(data), taken)
@@ -47,7 +48,9 @@ table_input <- function(data, value, key, index, constants, call) {
 }
 
 array_input <- function(data, constants, call) {
-  values <- compact(lapply(constants, rlang::eval_tidy))
+  ids <- if (is.list(data)) names(data) else rownames(data)
+  by_id <- function(x) if (length(ids) && all(ids %in% names(x))) unname(x[ids]) else x
+  values <- lapply(compact(lapply(constants, rlang::eval_tidy)), by_id)
   list(
     source = list(data = array_to_python(data, call)),
     constants = Map(column_to_python, values, names(values)),

@@ -31,7 +31,8 @@ stream_features <- function(
   index = NULL,
   chunk_size = NULL,
   n_jobs = NULL,
-  cluster = NULL
+  cluster = NULL,
+  missing_codes = NULL
 ) {
   require_extra("dask")
   require_extra("fields")
@@ -50,6 +51,7 @@ stream_features <- function(
     index = index,
     chunk_size = chunk_size,
     n_jobs = n_jobs,
-    cluster = cluster
+    cluster = cluster,
+    missing_codes = missing_codes
   )
 }

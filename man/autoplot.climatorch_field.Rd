@@ -21,7 +21,7 @@
 \item{...}{Not used.}
 }
 \value{
-A ggplot. Masked cells are grey. A curvilinear grid is drawn by row and column.
+A ggplot. Masked cells are grey. Every cell is drawn at its latitude and longitude.
 }
 \description{
 Map a field

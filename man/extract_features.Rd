@@ -18,7 +18,8 @@ extract_features(
   engine = "python",
   keep = NULL,
   n_jobs = NULL,
-  cluster = NULL
+  cluster = NULL,
+  missing_codes = NULL
 )
 
 widen_features(x)
@@ -58,6 +59,9 @@ such as a state or coordinates, to carry along for \code{fit_classifier(group = 
 \item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client
 from reticulate. Its workers do the work, with the same results. They need the Python package,
 in this version. Functions written in R never run there.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 
 \item{x}{The result of \code{extract_features()} or of \code{theft::calculate_features()}.}
 }

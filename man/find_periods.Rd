@@ -4,7 +4,14 @@
 \alias{find_periods}
 \title{Find the cycles in a series}
 \usage{
-find_periods(data, value = NULL, index = NULL, key = NULL, n = NULL)
+find_periods(
+  data,
+  value = NULL,
+  index = NULL,
+  key = NULL,
+  n = NULL,
+  missing_codes = NULL
+)
 }
 \arguments{
 \item{data}{A long data frame, a tsibble or a \code{ts}.}
@@ -14,6 +21,9 @@ find_periods(data, value = NULL, index = NULL, key = NULL, n = NULL)
 \item{index, key}{The time, and the columns that tell series apart. A tsibble brings its own.}
 
 \item{n}{The most cycles to return. By default 5.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 }
 \value{
 A tibble of \code{period} (in steps), \code{days} and \code{amplitude}, strongest first. \code{autoplot()}

@@ -20,7 +20,8 @@ fit_classifier(
   features = NULL,
   engine = "python",
   n_jobs = NULL,
-  folds = NULL
+  folds = NULL,
+  missing_codes = NULL
 )
 }
 \arguments{
@@ -55,6 +56,9 @@ has its own views of the series, and adds any features that you name.}
 
 \item{folds}{Cross-validate instead: a number of folds, or each series' fold, given like
 \code{group}. The scores pool the folds' predictions, and the fit is trained on all of the data.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 }
 \value{
 A fit, which is plain data: it survives \code{\link[=saveRDS]{saveRDS()}} and the knitr cache. See

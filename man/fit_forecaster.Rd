@@ -26,7 +26,8 @@ fit_forecaster(
   non_negative = NULL,
   anchor = NULL,
   scaling = NULL,
-  folds = NULL
+  folds = NULL,
+  missing_codes = NULL
 )
 }
 \arguments{
@@ -77,6 +78,9 @@ data of the fit nor the window has a negative value.}
 \item{folds}{Score on this many consecutive periods instead, each forecast by a model fitted on
 all that precedes it. They cover \code{test}, by default the last half. The fit is then trained on
 all of the data.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 }
 \value{
 A fit, which is plain data. See \code{\link[=forecast.climatorch_forecaster]{forecast.climatorch_forecaster()}}, \code{\link[=backtest]{backtest()}},

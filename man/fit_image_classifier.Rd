@@ -17,7 +17,8 @@ fit_image_classifier(
   scale = NULL,
   offset = NULL,
   size = NULL,
-  folds = NULL
+  folds = NULL,
+  missing_codes = NULL
 )
 }
 \arguments{
@@ -56,6 +57,9 @@ commonest size among the training images, with no side above 224.}
 
 \item{folds}{Cross-validate instead: a number of folds, or each series' fold, given like
 \code{group}. The scores pool the folds' predictions, and the fit is trained on all of the data.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 }
 \value{
 A fit, which is plain data: it survives \code{\link[=saveRDS]{saveRDS()}} and the knitr cache. See

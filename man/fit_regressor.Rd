@@ -21,7 +21,8 @@ fit_regressor(
   features = NULL,
   engine = "python",
   n_jobs = NULL,
-  non_negative = NULL
+  non_negative = NULL,
+  missing_codes = NULL
 )
 }
 \arguments{
@@ -58,6 +59,9 @@ has its own views of the series, and adds any features that you name.}
 
 \item{non_negative}{Keep predictions and bounds at or above zero. By default where no training
 value is below.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 }
 \value{
 A fit, which is plain data. See \code{\link[=predict.climatorch_regressor]{predict.climatorch_regressor()}},

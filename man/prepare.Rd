@@ -13,9 +13,15 @@ add_calendar(data, index = NULL, cycles = NULL)
 
 add_wind_vector(data, speed, direction, prefix = NULL)
 
-add_lags(data, value, lags, index = NULL, key = NULL)
+add_lags(data, value, lags, index = NULL, key = NULL, missing_codes = NULL)
 
-scale_columns(data, value, method = NULL, reference = NULL)
+scale_columns(
+  data,
+  value,
+  method = NULL,
+  reference = NULL,
+  missing_codes = NULL
+)
 
 resample_series(
   data,
@@ -24,7 +30,8 @@ resample_series(
   key = NULL,
   value = NULL,
   statistic = NULL,
-  min_share = NULL
+  min_share = NULL,
+  missing_codes = NULL
 )
 }
 \arguments{
@@ -45,12 +52,16 @@ that it blows from. Impossible values, such as -9999, become \code{NA}.}
 
 \item{lags}{How many steps back.}
 
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
+
 \item{method}{\code{"standard"} (the default) or \code{"minmax"}.}
 
 \item{reference}{The rows that the scaling is fitted on, such as the training years. By default
 \code{data}.}
 
-\item{step}{Such as \code{"30 minutes"}, \code{"hour"}, \code{"day"}, \code{"week"}, \code{"month"} or \code{"year"}.}
+\item{step}{Such as \code{"30 minutes"}, \code{"hour"}, \code{"day"}, \code{"week"}, \code{"month"}, \code{"season"} (DJF, MAM,
+JJA and SON) or \code{"year"}.}
 
 \item{statistic}{\code{"mean"} (the default), \code{"sum"}, \code{"min"} or \code{"max"}, or a vector of them named
 by column.}

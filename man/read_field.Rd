@@ -13,7 +13,11 @@ read_field(
   lon = NULL,
   level = NULL,
   time = NULL,
-  lazy = FALSE
+  lazy = FALSE,
+  select = NULL,
+  dates = NULL,
+  crs = NULL,
+  missing_codes = NULL
 )
 
 crop_field(field, lat = NULL, lon = NULL, level = NULL, time = NULL)
@@ -21,10 +25,12 @@ crop_field(field, lat = NULL, lon = NULL, level = NULL, time = NULL)
 write_field(field, path)
 }
 \arguments{
-\item{path}{NetCDF files, or a pattern such as \code{"sst.*.nc"}. Files may divide the field by date,
-by variable or by ensemble member. For \code{write_field()}, one path.}
+\item{path}{NetCDF, GRIB, GeoTIFF or JPEG 2000 files, a Zarr store, or a pattern such as
+\code{"sst.*.nc"}. Files may divide the field by date, by variable or by ensemble member. For
+\code{write_field()}, one path.}
 
-\item{variable}{One or more names. Needed where the files hold more than one.}
+\item{variable}{One or more names. Needed where the files hold more than one. Of rasters,
+all are read by default.}
 
 \item{lat}{The southern and northern edge of a box.}
 
@@ -38,6 +44,17 @@ counts as a whole.}
 \item{lazy}{Leave the values in the files, which must then stay where they are.
 \code{\link[=fit_field_model]{fit_field_model()}}, its \code{predict()} method and \code{\link[=stream_features]{stream_features()}} take such a field at any
 size. Other functions load it.}
+
+\item{select}{A value along any other dimension, such as \code{list(month = 7)}. A dimension without
+values is counted from 1.}
+
+\item{dates}{For rasters, the date of each file or of each band, or a file with one on each line.
+By default they are read from the bands' names or the files' names.}
+
+\item{crs}{The coordinate reference system, such as \code{"EPSG:32633"}, where the data states none.}
+
+\item{missing_codes}{Values that stand for missing, besides those that the files declare. Nothing
+is then guessed, and \code{numeric(0)} turns guessing off.}
 
 \item{field}{A field.}
 }

@@ -16,7 +16,8 @@ stream_features(
   index = NULL,
   chunk_size = NULL,
   n_jobs = NULL,
-  cluster = NULL
+  cluster = NULL,
+  missing_codes = NULL
 )
 }
 \arguments{
@@ -48,6 +49,9 @@ monthly or quarterly data, in a day for sub-daily data, and otherwise 7.}
 \item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client
 from reticulate. Its workers do the work, with the same results. They need the Python package,
 in this version. Functions written in R never run there.}
+
+\item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
+codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 }
 \value{
 A tibble with a row for each chunk: its \code{file} (\code{NA} if it has no series), \code{n_series},

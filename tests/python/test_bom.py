@@ -82,3 +82,11 @@ def test_a_bad_file_names_its_fault(read, texts, message):
 def test_a_file_without_readings_is_named(read):
     with pytest.raises(ct.InputError, match=r"'1\.csv' has no readings"):
         read(RAIN, RAIN.splitlines()[0])
+
+
+@pytest.mark.parametrize("word", ["n/a", "NA", "N/A"])
+def test_a_word_for_missing_is_missing(read, word):
+    table = read(
+        RAIN.replace("01,05,1.5,1,Y", f"01,05,{word},{word},\nIDCJAC0009,1,1839,01,06,3,1,Y")
+    )
+    np.testing.assert_array_equal(table.rain_mm, [0, np.nan, np.nan, np.nan, 3])

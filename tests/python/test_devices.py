@@ -4,9 +4,9 @@ import torch
 from jobs import JOBS
 
 import climatorch as ct
+from climatorch.core.devices import available_devices
 from climatorch.jobs.loading import from_bytes
 from climatorch.training import loop
-from climatorch.training.devices import available_devices
 
 NETWORK_JOBS = [name for name in JOBS if name not in ("field auto", "regress auto")]
 

@@ -94,7 +94,7 @@ def test_one_new_file_on_a_wider_grid_in_kelvin_gives_a_dated_forecast(tmp_path)
     ("field", "message"),
     [
         (FIELD.assign_coords(lon=FIELD.lon + 1), r"longitude 161 to 241.*longitude 160 to 240"),
-        (FIELD.assign_attrs(units="degF"), "in 'degF', but .* in 'degC'"),
+        (FIELD.assign_attrs(units="mm"), "in 'mm', but .* in 'degC'"),
         (FIELD + 273.15, "Check the units"),
         (ct.anomalies(FIELD), "holds anomalies against .* fitted on raw values"),
         (FIELD.rename("wind"), "no 'sst', only 'wind'"),

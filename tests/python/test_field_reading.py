@@ -110,7 +110,7 @@ def test_undeclared_fill_values_are_masked_and_reported(code, tmp_path):
         assert_same(ct.read_field(path), atol=0.006)
 
 
-def test_a_curvilinear_grid_serves_without_a_box(tmp_path):
+def test_a_curvilinear_grid_serves_and_takes_a_box(tmp_path):
     field, index = make_field(96)
     lon, lat = np.meshgrid(LON, LAT)
     places = {"nav_lat": (("j", "i"), lat + lon / 100), "nav_lon": (("j", "i"), lon)}
@@ -119,8 +119,8 @@ def test_a_curvilinear_grid_serves_without_a_box(tmp_path):
     read = ct.read_field(path)
     forecasts = ct.FieldRegressor(1).fit(read, index).predict(read)
     assert np.corrcoef(forecasts.prediction[:-1], index[1:])[0, 1] > 0.9
-    with pytest.raises(ct.InputError, match="rotated or curvilinear"):
-        ct.read_field(path, lat=(0, 5))
+    box = ct.read_field(path, lat=(0, 5))
+    assert box[0].notnull().sum() == ((read.lat >= 0) & (read.lat <= 5)).sum()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_wrong_files_are_explained(tmp_path, monkeypatch):
     for paths, message in [
         (tmp_path / "absent.nc", "No file matches"),
         (tmp_path / "text.nc", "text.nc' cannot be read as NetCDF"),
-        ([first, written(FIELD + 1, tmp_path / "b.nc")], "two different maps for 1980-01-01"),
+        ([first, written(FIELD[1:] + 1, tmp_path / "b.nc")], "two different maps for 1980-02-01"),
         ([first, written(FIELD[:, 1:], tmp_path / "c.nc")], "c.nc' has 4 lat, 9 lon"),
         (written(FIELD.to_dataset().assign(ice=FIELD), tmp_path / "d.nc"), "of 'sst', 'ice'"),
     ]:

@@ -2,6 +2,7 @@
 
 import argparse
 
+import huggingface_hub
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -220,9 +221,10 @@ def test_another_backbone_works_by_name():
 def test_imagenet_weights_come_from_the_hub():
     estimator = quick_images(ct.net_resnet18(freeze=True, stages=2), epochs=10)
     try:
-        estimator.fit(IMAGES[:21], LABELS[:21])
-    except ct.SetupError:
+        huggingface_hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    except huggingface_hub.errors.LocalEntryNotFoundError:
         pytest.skip("the Hugging Face hub cannot be reached")
+    estimator.fit(IMAGES[:21], LABELS[:21])
     assert estimator.score(IMAGES[21:], LABELS[21:]) == 1
 
 

@@ -116,7 +116,7 @@ def test_a_fourth_band_that_is_called_alpha_is_kept(tmp_path):
 
 def test_missing_pixels_count_as_the_training_mean(model, tmp_path):
     pixels = IMAGES[0].astype(np.float32)
-    pixels[0, 0, :4] = np.nan, np.inf, -9999, -5
+    pixels[0, 0, :4] = np.nan, np.inf, -5, -5
     path = write_image(tmp_path / "a.tif", pixels, extratags=[(42113, "s", 0, "-5")])
     with pytest.warns(ct.DataNote, match="1 image with missing pixels"):
         inputs = model.prepared_inputs(path)

@@ -9,6 +9,7 @@ from helpers import LONG
 from pandas.testing import assert_frame_equal
 
 import climatorch as ct
+from climatorch.features.streaming import PROBED_SERIES
 
 FIELD, INDEX = make_field(120)
 MEAN = {"mean": np.mean}
@@ -95,7 +96,7 @@ def test_a_stopped_run_resumes_without_redoing_chunks(stored, tmp_path):
     seen.clear()
     parts = run(None)
     assert parts.resumed.any()
-    assert len(seen) == parts.n_series[~parts.resumed].sum()
+    assert len(seen) == parts.n_series[~parts.resumed].sum() + PROBED_SERIES
     found = pd.read_parquet(tmp_path / "out")
     assert found.cell.nunique() == len(found) == 44
     (tmp_path / "out/part-000001.parquet").unlink()

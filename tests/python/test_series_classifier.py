@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from torch import nn
 
 import climatorch as ct
-from climatorch.training.devices import available_devices
+from climatorch.core.devices import available_devices
 
 
 @pytest.mark.parametrize("device", available_devices())

@@ -1,3 +1,4 @@
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,8 @@ def test_awkward_series_change_nothing_for_the_others(seasonal):
 
 @pytest.mark.skipif(HAS_THEFT or not shutil.which("Rscript"), reason="needs an R without theft")
 def test_without_theft_the_error_says_how_to_get_it():
+    if not importlib.util.find_spec("rpy2"):
+        pytest.skip("needs rpy2")
     output = in_new_process("import climatorch; climatorch.extract_features([range(9)], 'moments')")
     assert "SetupError: The 'moments' features need the R package theft" in output
     assert 'install.packages("theft")' in output

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 import climatorch as ct
+from climatorch.core.devices import available_devices
 from climatorch.training.batches import ArrayBatches
-from climatorch.training.devices import available_devices
 from climatorch.training.loop import mean_loss, train
 
 LOSS = nn.functional.cross_entropy

@@ -65,3 +65,8 @@ quick_forecaster <- function(data, ..., window = 12) {
 weather_fit <- function(data = make_weather(), ...) {
   quick_forecaster(data, "temp", "time", "station", ...)
 }
+
+next_times <- function(time, temp = 12 + sin(seq_along(time)), ...) {
+  data <- tibble::tibble(time, temp)
+  quietly(forecast(quick_forecaster(data, temp, time, test = 0, ...), data))
+}

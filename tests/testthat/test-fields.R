@@ -62,7 +62,8 @@ test_that("variables, levels, members and curvilinear grids cross to Python and 
   cells <- tibble::as_tibble(crop_field(field, level = 500))
   expect_equal(cells$v[cells$member == "r2" & cells$lat == 6], values[2, , 2, 2, 2, 2])
   expect_named(box_mean(field), c("member", "date", "u_850", "u_500", "v_850", "v_500"))
-  expect_error(crop_field(field, lat = c(0, 5)), "curvilinear", class = "climatorch_error")
+  box <- stats::na.omit(tibble::as_tibble(crop_field(field, lat = c(0, 5))))
+  expect_setequal(box$lat, c(0, 1, 2, 5))
 })
 
 test_that("anomalies, box means, phases and panels are tidy", {

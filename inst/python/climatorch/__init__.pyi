@@ -18,10 +18,10 @@ from .features.streaming import stream_features as stream_features
 from .features.transformer import FeatureExtractor as FeatureExtractor
 from .io.bom import read_bom as read_bom
 from .io.examples import example_data as example_data
-from .io.fields.assemble import as_field as as_field
 from .io.fields.assemble import crop_field as crop_field
-from .io.fields.netcdf import read_field as read_field
-from .io.fields.netcdf import write_field as write_field
+from .io.fields.building import as_field as as_field
+from .io.fields.reading import read_field as read_field
+from .io.fields.writing import write_field as write_field
 from .jobs.fields.classifier import FieldClassifier as FieldClassifier
 from .jobs.fields.regressor import FieldRegressor as FieldRegressor
 from .jobs.forecast.forecaster import Forecaster as Forecaster

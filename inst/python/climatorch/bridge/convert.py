@@ -9,6 +9,7 @@ import pandas as pd
 from climatorch.core.columns import MISSING_INTEGER, Column, columns_to_frame, frame_to_columns
 from climatorch.features.provenance import ATTRIBUTE
 from climatorch.features.user import MainProcessFunction
+from climatorch.io.images.files import Picture
 
 
 def new_columns() -> list[pd.Series]:
@@ -35,11 +36,13 @@ def from_r(value: Any) -> Any:
             items = from_r(values).tolist()
             return items[0] if len(items) == 1 else items
         case {".type": "series", "values": values, "ids": ids}:
+            if bands := value.get("bands"):
+                values = [Picture(pixels, names=tuple(bands)) for pixels in values]
             return pd.Series(list(values), index=pd.Index(from_r(ids).tolist()), dtype=object)
         case {".type": "field", "plain": plain}:
             return importlib.import_module("climatorch.bridge.fields").from_plain(from_r(plain))
-        case {".type": "function", "function": function}:
-            return MainProcessFunction(function)
+        case {".type": "function", "function": function, "text": text}:
+            return MainProcessFunction(function, text)
         case {".type": "settings", "maker": maker, "values": values}:
             return getattr(importlib.import_module("climatorch"), maker)(**from_r(values or {}))
         case dict():

@@ -27,12 +27,13 @@ def extract(
     features: Any = None,
     n_jobs: Any = None,
     cluster: Any = None,
+    missing_codes: Any = None,
 ) -> dict[str, Any]:
     """`constants` are the label and other values that each series has one of."""
     with reported_notes() as notes, on_cluster(cluster):
         given = dict(constants or {})
         reserved = [name for name in given.values() if isinstance(name, str)]
-        panel, table = read_series(data, value, key, index, notes, reserved)
+        panel, table = read_series(data, value, key, index, notes, reserved, missing_codes)
         per_series = {
             name: per_case(values, name, data, panel.ids, table).array
             for name, values in given.items()

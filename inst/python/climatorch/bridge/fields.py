@@ -10,13 +10,14 @@ from pandas.api import types
 import climatorch
 from climatorch.core.checks import as_list, one_of
 from climatorch.core.errors import DataNote
-from climatorch.io.fields import assemble, select
+from climatorch.io.fields import assemble, building, grids, projections, select
 from climatorch.io.fields.axes import Field
 from climatorch.time import calendars
 from climatorch.time.parsing import date_parts
 
 MODES = {"classification": "FieldClassifier", "regression": "FieldRegressor"}
 FEW_VALUES = 10
+MAX_DRAWN_CELLS = 50_000
 
 
 def to_plain(field: Field) -> dict[str, Any]:
@@ -31,6 +32,7 @@ def to_plain(field: Field) -> dict[str, Any]:
         "name": field.name,
         "attrs": {name: str(value) for name, value in field.attrs.items()},
         "calendar": calendars.calendar_of(field["time"].values if "time" in field.dims else []),
+        "projection": projections.describe(field.attrs["crs"]) if "crs" in field.attrs else None,
         "made_as": assemble.made_as(field),
     }
 
@@ -45,7 +47,7 @@ def from_plain(plain: dict[str, Any]) -> Field:
     units = coords.pop("units", None)
     if plain["calendar"] != "standard":
         coords["time"] = calendars.dates_in(date_parts(coords["time"]), plain["calendar"])
-    field = assemble.labelled_array(np.asarray(plain["values"]), as_list(plain["dims"]), coords)
+    field = building.labelled_array(np.asarray(plain["values"]), as_list(plain["dims"]), coords)
     field = field if units is None else field.assign_coords(units=("variable", units))
     return field.rename(plain["name"]).assign_attrs(plain["attrs"] or {})
 
@@ -64,13 +66,18 @@ def forward(function: str, **arguments: Any) -> Any:
     return to_plain(result) if hasattr(result, "coords") else result
 
 
-def build(field: Field) -> dict[str, Any]:
-    return to_plain(assemble.as_field(field))
+def build(field: Any, **options: Any) -> dict[str, Any]:
+    return to_plain(building.as_field(field, **options))
 
 
 def one_map(field: Field, **choice: Any) -> dict[str, Any]:
     chosen, title = assemble.one_map(field, **choice)
-    return {"field": to_plain(chosen), "title": title}
+    shown = {"field": to_plain(chosen), "title": title}
+    if not grids.is_curvilinear(chosen):
+        return shown
+    corners, values = grids.outlines(chosen, MAX_DRAWN_CELLS)
+    cells = pd.DataFrame(corners.reshape(-1, 2), columns=["lon", "lat"])
+    return shown | {"outlines": cells.assign(cell=cells.index // 4, value=values.repeat(4))}
 
 
 def enso_phase(table: pd.DataFrame, **options: Any) -> pd.DataFrame:

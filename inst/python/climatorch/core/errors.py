@@ -31,3 +31,9 @@ class ClimatorchWarning(UserWarning):
 
 class DataNote(ClimatorchWarning):
     """A count of what was dropped, filled or skipped. R shows it as a message."""
+
+
+class IrregularTimes(InputError):
+    """Times that lie on no step. `share` is that of the gaps between them that do not."""
+
+    share = 0.0

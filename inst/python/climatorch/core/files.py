@@ -4,7 +4,7 @@ import os
 import uuid
 from pathlib import Path
 
-from climatorch.core.errors import ModelFileError
+from climatorch.core.errors import InputError, ModelFileError
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
@@ -29,3 +29,15 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         return Path(path).expanduser().read_bytes()
     except OSError as error:
         raise ModelFileError(f"Cannot read '{path}': {error.strerror}.") from error
+
+
+def file_stamp(path: str) -> tuple[int, ...]:
+    """Changes when a file is rewritten, or any file in a folder."""
+    files = [Path(path), *(Path(path).rglob("*") if os.path.isdir(path) else ())]
+    facts = [file.stat() for file in files]
+    return sum(fact.st_size for fact in facts), sum(fact.st_mtime_ns for fact in facts)
+
+
+def require_unchanged(path: str, stamp: tuple[int, ...]) -> None:
+    if not os.path.exists(path) or file_stamp(path) != stamp:
+        raise InputError(f"'{path}' has changed since it was read. Read it again.")

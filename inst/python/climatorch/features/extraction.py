@@ -132,6 +132,7 @@ def extract_features(
     index: Hashable = None,
     n_jobs: int | None = None,
     cluster: Any = None,
+    missing_codes: Any = None,
 ) -> pd.DataFrame:
     """Compute the features of each series.
 
@@ -161,6 +162,9 @@ def extract_features(
         Worker processes. By default all cores, once the job is large enough to repay them.
     cluster : str or dask.distributed.Client, optional
         A Dask scheduler's address, or a client. Its workers take the place of `n_jobs`.
+    missing_codes : float or sequence of float, optional
+        The values that mean "missing"; `[]` for none. By default customary codes, such as -9999
+        and 999.9, are found where they stand far outside the other values.
 
     Returns
     -------
@@ -169,6 +173,6 @@ def extract_features(
         variables, "<set>_<variable>_<name>".
     """
     with reported_notes() as notes, on_cluster(cluster):
-        panel, _ = read_series(X, value, key, index, notes)
+        panel, _ = read_series(X, value, key, index, notes, (), missing_codes)
         settings = FeatureSettings.resolve(panel.axis, sets, z_score, period, engine)
         return compute_features(panel, settings, features, n_jobs, notes)

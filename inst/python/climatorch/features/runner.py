@@ -29,6 +29,7 @@ POINTS_PER_SERIES = 500
 POINTS_PER_CHUNK = 40_000
 SECONDS_THAT_REPAY_WORKERS = 6.0
 CORES_UNDER_R_CMD_CHECK = 2
+ROUNDING = 1e-13
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -90,6 +91,9 @@ class _Job:
                 block[defined] = np.hstack(
                     [c.compute(usable, self.period) for c in self.calculators]
                 )
+        if self.z_score:
+            # The mean of a z-scored series, for one, is rounding error that no model should learn.
+            block[np.abs(block) < ROUNDING] = 0
         return np.where(np.isfinite(block), block, np.nan)
 
 

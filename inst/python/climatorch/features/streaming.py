@@ -3,15 +3,16 @@
 import json
 import os
 from collections.abc import Hashable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from climatorch.core.checks import SHOWN_NAMES, import_extra, quoted, whole_number
+from climatorch.core.checks import SHOWN_NAMES, import_extra, whole_number
 from climatorch.core.cluster import is_on_cluster, on_cluster, run_each
 from climatorch.core.errors import InputError
 from climatorch.core.files import write_atomically
@@ -24,10 +25,13 @@ from climatorch.features.extraction import (
     compute_features,
 )
 from climatorch.features.sets import DEFAULT_SETS
-from climatorch.io.series_chunks import Chunk, divide
+from climatorch.features.user import UserSet
+from climatorch.io.missing import stated_codes
+from climatorch.io.series_chunks import Chunk, Chunks, divide
 
 # Readers of Parquet pass over names that start with an underscore.
 RECORDS = "_climatorch"
+PROBED_SERIES = 5
 
 
 def stream_features(
@@ -44,6 +48,7 @@ def stream_features(
     chunk_size: int | None = None,
     n_jobs: int | None = None,
     cluster: Any = None,
+    missing_codes: Any = None,
 ) -> pd.DataFrame:
     """Write the features of every cell of a field, or every series of a Parquet data set.
 
@@ -55,7 +60,7 @@ def stream_features(
         NetCDF files, a Zarr store, or a Parquet file or folder that holds a long table.
     path : path
         A folder, which `pandas.read_parquet` then reads as one table with a row for each series.
-    sets, z_score, period, features, n_jobs, cluster
+    sets, z_score, period, features, n_jobs, cluster, missing_codes
         As for `extract_features`. Workers read their chunks from the source themselves.
     value, key, index : column names, optional
         For Parquet, all three. For NetCDF or Zarr, `value` chooses the variables.
@@ -70,14 +75,16 @@ def stream_features(
     """
     import_extra("pyarrow", "dask")
     size = None if chunk_size is None else whole_number(chunk_size, "chunk_size")
-    with reported_notes() as notes, on_cluster(cluster):
-        divided = divide(source, value, key, index, size, notes)
+    with reported_notes() as notes, on_cluster(cluster), ExitStack() as held:
+        divided = divide(source, value, key, index, size, stated_codes(missing_codes), notes)
         settings = FeatureSettings.resolve(divided.axis, sets, z_score, period, "python")
         libraries = [one.source() for one in calculators_for(settings, features, divided.axis)]
         output = _Output(Path(path).expanduser(), len(divided.chunks))
+        held.enter_context(output.locked())
         output.claim(
             asdict(settings)
-            | {"features": list(features or ()), "source or chunk_size": divided.fingerprint}
+            | {"source or chunk_size": divided.fingerprint}
+            | {"features": _fingerprints(features, divided)}
             | {"feature libraries": [one.library for one in libraries if one]}
         )
         missing = output.missing()
@@ -92,6 +99,14 @@ def stream_features(
                 bar.update()
         parts = output.summary(notes)
     return parts.assign(resumed=~parts.index.isin(missing))
+
+
+def _fingerprints(functions: Functions | None, divided: Chunks) -> list[Any]:
+    if not functions:
+        return []
+    panels = (chunk.read(Notes())[0] for chunk in divided.chunks)
+    first: Any = next((panel for panel in panels if len(panel)), [])
+    return UserSet(functions).fingerprints([one[:, 0] for one in islice(first, PROBED_SERIES)])
 
 
 def _compute(
@@ -115,6 +130,24 @@ class _Output:
     def __init__(self, folder: Path, n_chunks: int) -> None:
         self.folder, self.n_chunks = folder, n_chunks
 
+    def locked(self) -> Any:
+        """The system frees the lock when its process ends, in whatever way."""
+        filelock, records = import_extra("filelock", "dask"), self.folder / RECORDS
+        try:
+            present = set(os.listdir(self.folder)) if self.folder.is_dir() else set()
+            if present - {RECORDS} and not (records / "job.json").is_file():
+                raise InputError(f"'{self.folder}' holds other files. Give a new or empty folder.")
+            records.mkdir(parents=True, exist_ok=True)
+            return filelock.FileLock(records / "lock").acquire(timeout=0)
+        except filelock.Timeout as error:
+            raise InputError(
+                f"Another run is writing to '{self.folder}'. Wait for it, or give another `path`."
+            ) from error
+        except OSError as error:
+            raise InputError(
+                f"Cannot make the folder '{self.folder}': {error.strerror}."
+            ) from error
+
     def claim(self, job: dict[str, Any]) -> None:
         """Refuse a folder that holds anything but parts of this same job."""
         manifest, text = self.folder / RECORDS / "job.json", json.dumps(job)
@@ -123,17 +156,9 @@ class _Output:
             if changed := [k for k, value in json.loads(text).items() if earlier.get(k) != value]:
                 raise InputError(
                     f"'{self.folder}' holds the features of a run that differs in "
-                    f"{quoted(changed)}. Give another `path`, or delete that folder."
+                    f"'{changed[0]}'. Give another `path`, or delete that folder."
                 )
             return
-        try:
-            if self.folder.is_dir() and set(os.listdir(self.folder)) - {RECORDS}:
-                raise InputError(f"'{self.folder}' holds other files. Give a new or empty folder.")
-            manifest.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot make the folder '{self.folder}': {error.strerror}."
-            ) from error
         write_atomically(manifest, text.encode())
 
     def missing(self) -> list[int]:

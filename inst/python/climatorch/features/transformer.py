@@ -25,7 +25,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    sets, z_score, period, features, engine, value, key, index, n_jobs
+    sets, z_score, period, features, engine, value, key, index, n_jobs, missing_codes
         As in `extract_features`.
 
     Attributes
@@ -48,6 +48,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         key: Hashable = None,
         index: Hashable = None,
         n_jobs: int | None = None,
+        missing_codes: Any = None,
     ) -> None:
         self.sets = sets
         self.z_score = z_score
@@ -58,6 +59,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.key = key
         self.index = index
         self.n_jobs = n_jobs
+        self.missing_codes = missing_codes
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fix the columns. `X` is as in `extract_features`, and `y` is ignored."""
@@ -78,7 +80,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         """Return a data frame of shape (cases, features)."""
         check_is_fitted(self)
         with reported_notes() as notes:
-            panel = self.layout_.read(X, self.key, self.index, notes)
+            panel = self.layout_.read(X, self.key, self.index, notes, self.missing_codes)
             table = compute_features(panel, self.settings_, self.features, self.n_jobs, notes)
         self.provenance_.require_same(Provenance.of(table))
         return table

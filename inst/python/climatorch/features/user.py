@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import numpy as np
 
 from climatorch.core.errors import InputError
@@ -14,6 +15,7 @@ class MainProcessFunction:
     """Marks a function that cannot travel to a worker, as one written in R cannot."""
 
     function: Callable[..., Any]
+    text: str = ""
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)
@@ -44,6 +46,14 @@ class UserSet:
     def compute(self, series: Sequence[np.ndarray], period: int) -> np.ndarray:
         return np.array([[self._call(name, one) for name in self.columns] for one in series])
 
+    def fingerprints(self, series: Sequence[np.ndarray]) -> list[list[str]]:
+        """Each function's code, and its values on a few series, which reflect all that it uses."""
+        known = [one[~np.isnan(one)].astype(float) for one in series if not np.isnan(one).all()]
+        return [
+            [name, _code_of(function), *(f"{self._call(name, one):.10g}" for one in known)]
+            for name, function in self.functions.items()
+        ]
+
     def source(self) -> None:
         return None
 
@@ -61,3 +71,10 @@ class UserSet:
             found = f"{value.size} values" if value.size != 1 else repr(result)
             raise InputError(f"The feature function '{name}' must return one number, not {found}.")
         return float(value.item())
+
+
+def _code_of(function: Any) -> str:
+    if (code := getattr(function, "__code__", None)) is None:
+        return str(joblib.hash(getattr(function, "text", "")))
+    constants = [value for value in code.co_consts if isinstance(value, int | float | str | tuple)]
+    return str(joblib.hash(repr([code.co_code, code.co_names, constants])))

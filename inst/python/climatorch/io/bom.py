@@ -14,7 +14,7 @@ import pandas as pd
 from climatorch.core.checks import as_list, quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.io.tables import READ_AS_MISSING, blank_missing_codes
+from climatorch.io.missing import READ_AS_MISSING, blank_codes
 
 # How each product's value column starts, and what we call the variable and its unit.
 VARIABLES = {
@@ -24,6 +24,7 @@ VARIABLES = {
 }
 PERIOD = "period over which|days of accumulation"
 HEADER = re.compile(r"station number\W*?([,;\t])", re.IGNORECASE)
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--")
 KEYS = ["station", "date"]
 MAX_BYTES = 200_000_000
 
@@ -92,7 +93,8 @@ def _read_file(name: str, content: bytes, notes: Notes) -> pd.DataFrame:
             f"'{name}' has no daily rainfall or temperature: {quoted(cells.table.columns, 9)}."
         )
     (variable, unit), values, days = VARIABLES[start], cells.numbers(start), cells.numbers(PERIOD)
-    notes.add(blank_missing_codes(values), "value", READ_AS_MISSING, [name])
+    notes.add(blank_codes(values), "value", READ_AS_MISSING, [name])
+    quality = cells.text("quality")
     several = (days > 1) & ~np.isnan(values)
     reason = f"of several days moved from '{variable}_{unit}' to '{variable}_multi_day_{unit}'"
     notes.add(several.sum(), "reading", reason, [name])
@@ -101,7 +103,9 @@ def _read_file(name: str, content: bytes, notes: Notes) -> pd.DataFrame:
             "station": [f"{number:06.0f}" for number in cells.numbers(".*station number", True)],
             "date": cells.dates(),
             f"{variable}_{unit}": np.where(several, np.nan, values),
-            f"{variable}_checked": cells.text("quality").str.upper().replace("", None).array,
+            f"{variable}_checked": quality.str.upper()
+            .mask(quality.str.lower().isin(NO_VALUE))
+            .array,
             f"{variable}_multi_day_{unit}": np.where(several, values, np.nan),
             f"{variable}_days": np.where(several, days, np.nan),
         }
@@ -164,7 +168,9 @@ class _Cells:
     def numbers(self, pattern: str, required: bool = False) -> np.ndarray:
         texts = self.text(pattern)
         values = pd.to_numeric(texts.str.replace(self.decimal, "."), errors="coerce")
-        self._refuse(values.isna() & (required | ~texts.isin(["", "NA", "NaN"])), texts, "a number")
+        self._refuse(
+            values.isna() & (required | ~texts.str.lower().isin(NO_VALUE)), texts, "a number"
+        )
         return values.to_numpy(float, copy=True)
 
     def dates(self) -> np.ndarray:

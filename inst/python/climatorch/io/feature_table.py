@@ -10,24 +10,25 @@ from sklearn.utils import check_array
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError, InputTypeError
 from climatorch.core.notes import Notes
-from climatorch.io.tables import (
-    READ_AS_MISSING,
-    blank_missing_codes,
-    column,
-    numbers,
-    require_columns,
-)
+from climatorch.io.categories import Levels, input_numbers, source_columns
+from climatorch.io.missing import READ_AS_MISSING, Codes, blank_codes
+from climatorch.io.tables import column, require_columns
 
 
 def read_feature_table(
-    frame: pd.DataFrame, names: Sequence[Any], key: Hashable, notes: Notes
+    frame: pd.DataFrame,
+    names: Sequence[Any],
+    key: Hashable,
+    notes: Notes,
+    levels: Levels,
+    codes: Codes,
 ) -> pd.DataFrame:
     """Return the named columns as numbers, indexed by `key` where the table has it."""
     if not len(names):
         raise InputError("The table has no feature columns.")
-    require_columns(frame, names)
-    values = np.array([numbers(column(frame, name)) for name in names])
-    blanked = np.array([blank_missing_codes(row) for row in values])
+    require_columns(frame, source_columns(names, levels))
+    values = np.array([input_numbers(frame, name, levels) for name in names])
+    blanked = np.array([blank_codes(row, codes) for row in values])
     notes.add(blanked.sum(), "value", READ_AS_MISSING, pd.Index(names)[blanked > 0])
     return pd.DataFrame(values.T, index=row_ids(frame, key), columns=names)
 

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from climatorch.core.checks import as_list, counted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
+from climatorch.io.categories import Levels, input_numbers
+from climatorch.io.missing import stated_codes
 from climatorch.io.panel import Panel
 from climatorch.io.placement import Placement, in_series, place_rows
-from climatorch.io.tables import as_frame, blocks, coded, column, numbers
+from climatorch.io.tables import as_frame, blocks, coded, column
 from climatorch.time.axis import TimeAxis
 from climatorch.time.splits import Record
 
@@ -19,8 +22,10 @@ from climatorch.time.splits import Record
 class LongTable:
     """Finds each row's series. Series come in the order of their keys, whatever the rows' order."""
 
-    def __init__(self, data: Any, key: Any) -> None:
-        self.frame = as_frame(data)
+    def __init__(self, data: Any, key: Any, missing_codes: Any = None) -> None:
+        self.frame, self.missing_codes = as_frame(data), stated_codes(missing_codes)
+        self.empty_rows = _empty_rows(self.frame)
+        self.frame = as_frame(self.without_empty_rows(self.frame))
         self.codes, self.ids = _identify(self.frame, as_list(key))
         self._placements: dict[Hashable, Placement] = {}
 
@@ -31,20 +36,28 @@ class LongTable:
             self._placements[index] = place_rows(self.codes, self.ids, times, fitted)
         return self._placements[index]
 
-    def panel(self, variables: Sequence[Hashable], index: Hashable, notes: Notes) -> Panel:
+    def panel(
+        self,
+        variables: Sequence[Hashable],
+        index: Hashable,
+        notes: Notes,
+        levels: Levels | None = None,
+    ) -> Panel:
         placed = self.placement(index)
+        notes.add(len(self.empty_rows), "empty row", "skipped")
+        notes.add(placed.n_moved, "time", f"moved to the nearest step of {placed.axis}")
         values = np.full((placed.offsets[-1], len(variables)), np.nan)
         panel = Panel(values, placed.offsets, self.ids, list(variables), placed.starts, placed.axis)
         repeats = placed.rows[placed.repeats]
         for position, name in enumerate(variables):
-            source = numbers(column(self.frame, name))
+            source = input_numbers(self.frame, name, levels or {})
             for block in blocks(len(source)):
                 values[placed.rows[block], position] = source[block]
             self._require_repeats_agree(panel, position, source[placed.repeats], repeats)
         where = panel.named(np.unique(self.codes[placed.repeats]))
         n_dropped = len(repeats) - len(np.unique(repeats))
         notes.add(n_dropped, "row", "dropped for repeating an earlier row", where)
-        panel.blank_missing_codes(notes)
+        panel.blank_codes(notes, self.missing_codes)
         return panel
 
     def record(self, index: Hashable) -> Record:
@@ -54,6 +67,17 @@ class LongTable:
         step = max(placed.axis.step, 1)
         ticks = np.concatenate([start + step * np.arange(length) for start, length in spans])
         return Record(np.unique(ticks), placed.axis)
+
+    def without_empty_rows(self, values: Any) -> Any:
+        """From a value for each row as given, to one for each row of `frame`."""
+        return (
+            values.iloc[np.delete(np.arange(len(values)), self.empty_rows)]
+            if len(self.empty_rows)
+            else values
+        )
+
+    def with_empty_rows(self, values: np.ndarray) -> np.ndarray:
+        return np.insert(values, self.empty_rows - np.arange(len(self.empty_rows)), np.nan)
 
     def per_series(self, values: pd.Series) -> pd.Series:
         """Reduce a column that is constant in each series, gaps apart, to one value for each."""
@@ -85,13 +109,30 @@ class LongTable:
         causes = ["Keep one row for each time"]
         if self.ids.names == [None]:
             causes.append("name the column that tells the series apart with `key`")
-        if panel.axis.unit == "clock" and panel.axis.zone is None and panel.step < 86_400e6:
+        if any(placed.n_moved for placed in self._placements.values()):
+            causes[0] = "Times were moved to their nearest step, and two fell on this one. Keep one"
+        elif panel.axis.unit == "clock" and panel.axis.zone is None and panel.step < 86_400e6:
             causes.append("give local times their time zone if the clock changed")
         raise InputError(
             f"The time {panel.axis.show(tick)} occurs more than once{in_series(self.ids, series)}, "
             f"with different values of '{panel.variables[variable]}': {given[first]:g} and "
             f"{kept[first]:g}. {', or '.join(causes)}."
         )
+
+
+def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
+    """Spreadsheets leave rows without any value, mostly at the end."""
+    rows: Any = slice(None)
+    for position in range(frame.shape[1]):
+        values = frame.iloc[rows, position]
+        is_blank = values.isna().to_numpy()
+        if not types.is_numeric_dtype(values) and not types.is_datetime64_any_dtype(values):
+            is_blank = is_blank | (values == "").to_numpy(bool, na_value=True)
+        rows = np.flatnonzero(is_blank) if position == 0 else rows[is_blank]
+        if not len(rows):
+            break
+    # A row whose time or key is in the row index is a gap, not an empty row.
+    return rows if frame.shape[1] and not any(frame.index.names) else np.empty(0, int)
 
 
 def _identify(frame: pd.DataFrame, keys: list[Hashable]) -> tuple[np.ndarray, pd.Index]:

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from climatorch.core.errors import InputError, InputTypeError
 from climatorch.core.notes import Notes
-from climatorch.io.tables import READ_AS_MISSING, blank_missing_codes, may_be_missing_code, numbers
+from climatorch.io.missing import READ_AS_MISSING, Codes, blank_codes, may_hold_codes
+from climatorch.io.tables import numbers
 from climatorch.time.axis import TimeAxis
 
 
@@ -67,13 +68,14 @@ class Panel:
         values = self.values[:, position : position + 1]
         return replace(self, values=values, variables=[self.variables[position]])
 
-    def blank_missing_codes(self, notes: Notes) -> None:
+    def blank_codes(self, notes: Notes, codes: Codes) -> None:
         """Turn -9999 and its kin, and infinities, into NaN, in place."""
+        filled = np.flatnonzero(self.lengths)
         for name, values in zip(self.variables, self.values.T, strict=True):
-            suspects = np.unique(self.series_of(np.flatnonzero(may_be_missing_code(values))))
-            counts = np.array(
-                [blank_missing_codes(values[slice(*self.offsets[i : i + 2])]) for i in suspects]
-            )
+            low, high = (one.reduceat(values, self.offsets[filled]) for one in (np.fmin, np.fmax))
+            suspects = filled[may_hold_codes(low, high, codes)]
+            spans = (slice(*self.offsets[i : i + 2]) for i in suspects)
+            counts = np.array([blank_codes(values[span], codes) for span in spans])
             reason = f"of '{name}' {READ_AS_MISSING}"
             notes.add(counts.sum(), "value", reason, self.named(suspects[counts > 0]))
 
@@ -93,7 +95,7 @@ def offsets_of(lengths: Any) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
-def panel_from_arrays(data: Any, notes: Notes) -> Panel:
+def panel_from_arrays(data: Any, notes: Notes, codes: Codes = None) -> Panel:
     """Read (cases, time), (cases, channels, time), or a list or dict of single series."""
     series = [_time_by_channel(case, position) for position, case in enumerate(_cases(data))]
     if len(widths := {one.shape[1] for one in series}) > 1:
@@ -107,7 +109,7 @@ def panel_from_arrays(data: Any, notes: Notes) -> Panel:
         variables=[f"channel{number + 1}" for number in range(widths.pop())],
         starts=np.zeros(len(series), dtype=np.int64),
     )
-    panel.blank_missing_codes(notes)
+    panel.blank_codes(notes, codes)
     return panel
 
 

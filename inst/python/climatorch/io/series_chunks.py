@@ -16,13 +16,15 @@ import pandas as pd
 from climatorch.core.checks import as_list, import_extra, quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.io.fields import assemble, select
+from climatorch.io.fields import assemble, grids, select
 from climatorch.io.fields.axes import Field
-from climatorch.io.fields.netcdf import read_field
+from climatorch.io.fields.reading import read_field
 from climatorch.io.fields.stores import is_zarr
 from climatorch.io.long_table import LongTable
+from climatorch.io.missing import Codes
 from climatorch.io.panel import Panel, offsets_of
 from climatorch.time.axis import TimeAxis
+from climatorch.time.detection import axis_of
 from climatorch.time.parsing import date_parts
 
 VALUES_PER_CHUNK = 2_000_000
@@ -44,7 +46,9 @@ class Chunks:
     fingerprint: str
 
 
-def divide(source: Any, value: Any, key: Any, index: Any, size: int | None, notes: Notes) -> Chunks:
+def divide(
+    source: Any, value: Any, key: Any, index: Any, size: int | None, codes: Codes, notes: Notes
+) -> Chunks:
     """`size` is the most series in a chunk."""
     is_field = hasattr(source, "coords")
     paths = source if isinstance(source, list | tuple) else [source]
@@ -54,11 +58,11 @@ def divide(source: Any, value: Any, key: Any, index: Any, size: int | None, note
             f"{type(source).__name__}. For series in memory, use extract_features()."
         )
     if not is_field and (key is not None or index is not None or _is_parquet(source)):
-        return _divide_parquet(source, as_list(value), as_list(key), index, size)
+        return _divide_parquet(source, as_list(value), as_list(key), index, size, codes)
     if key is not None or index is not None or (is_field and value is not None):
         raise InputError("A field brings its own `value`, `key` and `index`. Leave them out.")
-    field = source if is_field else read_field(source, value, lazy=True)
-    return _divide_field(assemble.standard(field, notes, lazy=True), size)
+    field = source if is_field else read_field(source, value, lazy=True, missing_codes=codes)
+    return _divide_field(assemble.standard(field, notes, lazy=True, codes=codes), size)
 
 
 def _is_parquet(source: Any) -> bool:
@@ -80,6 +84,7 @@ class _Tile:
     region: dict[str, Any]
     steps: np.ndarray
     axis: TimeAxis
+    digits: int
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker is sent the tile alone: its values or, if it is lazy, how to read them.
@@ -98,10 +103,9 @@ class _Tile:
         notes.add((~kept).sum(), "cell", "left out for never having a value")
         values = np.full((kept.sum(), self.steps[-1] + 1, len(channels)), np.nan)
         values[:, self.steps] = found[kept]
-        lat, lon = tile["lat"].values, tile["lon"].values
-        lat, lon = (lat, lon) if lat.ndim == 2 else np.meshgrid(lat, lon, indexing="ij")
+        lat, lon = grids.centres(tile["lat"].values, tile["lon"].values)
         names = pd.DataFrame({"lat": lat.ravel()[kept], "lon": lon.ravel()[kept]})
-        ids = assemble.cell_names(names.lat, names.lon)
+        ids = assemble.cell_names(names.lat, names.lon, self.digits)
         names.insert(0, "cell", ids)
         if "member" in tile.coords:
             names.insert(0, "member", tile["member"].item())
@@ -112,7 +116,7 @@ class _Tile:
 
 def _divide_field(field: Field, size: int | None) -> Chunks:
     times = select.require_dates(field)
-    axis = TimeAxis.of(times)
+    axis = axis_of(times)
     steps = axis.steps_at(date_parts(times))
     steps -= steps[0]
     size = size or _default_size((steps[-1] + 1) * len(assemble.split_channels(field)))
@@ -122,16 +126,23 @@ def _divide_field(field: Field, size: int | None) -> Chunks:
     height = size // width
     members = [{"member": at} for at in range(field.sizes.get("member", 0))] or [{}]
     corners = itertools.product(members, range(0, n_rows, height), range(0, n_columns, width))
+    digits = assemble.name_digits(field)
     tiles = [
         _Tile(
-            field, member | {down: slice(y, y + height), across: slice(x, x + width)}, steps, axis
+            field,
+            member | {down: slice(y, y + height), across: slice(x, x + width)},
+            steps,
+            axis,
+            digits,
         )
         for member, y, x in corners
     ]
     # Dask names an array after its files, their times of change, and all that was done to it.
     content = np.ascontiguousarray(field.values) if field.chunks is None else field.data.name
-    places = [field[name].values.tolist() for name in sorted(field.coords)]
-    return Chunks(tiles, axis, joblib.hash([content, str(places), field.name, width, height]))
+    # A projected grid is told by its axes, without working out every cell's position.
+    names = set(field.coords) - ({"lat", "lon"} if "x" in field.coords else set())
+    places = str([field[name].values.tolist() for name in sorted(names)])
+    return Chunks(tiles, axis, joblib.hash([content, places, field.name, width, height]))
 
 
 @dataclass(frozen=True)
@@ -144,6 +155,7 @@ class _KeyRange:
     index: str
     first: Any
     last: Any
+    codes: Codes
     axis: TimeAxis | None = None
 
     def read(self, notes: Notes) -> tuple[Panel, pd.DataFrame]:
@@ -153,7 +165,7 @@ class _KeyRange:
             filter=(key >= self.first) & (key <= self.last),
             use_threads=False,
         )
-        table = LongTable(rows.to_pandas(ignore_metadata=True), self.keys)
+        table = LongTable(rows.to_pandas(ignore_metadata=True), self.keys, self.codes)
         table.placement(self.index, self.axis)
         panel = table.panel(self.variables, self.index, notes)
         return panel, panel.ids.to_frame(index=False)
@@ -164,7 +176,7 @@ def _arrow() -> Any:
 
 
 def _divide_parquet(
-    source: Any, variables: list[str], keys: list[str], index: Any, size: int | None
+    source: Any, variables: list[str], keys: list[str], index: Any, size: int | None, codes: Codes
 ) -> Chunks:
     dataset = _open_parquet(source)
     present = quoted(dataset.schema.names, 20)
@@ -180,10 +192,10 @@ def _divide_parquet(
         for group in (names[at : at + size] for at in range(0, len(names), size))
     ]
     # Every chunk must have the first one's time step, or its features would mean something else.
-    axis = _KeyRange(dataset, variables, keys, index, *bounds[0]).read(Notes())[0].axis
-    chunks = [_KeyRange(dataset, variables, keys, index, *pair, axis) for pair in bounds]
+    axis = _KeyRange(dataset, variables, keys, index, *bounds[0], codes).read(Notes())[0].axis
+    chunks = [_KeyRange(dataset, variables, keys, index, *pair, codes, axis) for pair in bounds]
     files = [(name, os.path.getsize(name), os.path.getmtime(name)) for name in dataset.files]
-    return Chunks(chunks, axis, joblib.hash(repr([files, variables, keys, index, size])))
+    return Chunks(chunks, axis, joblib.hash(repr([files, variables, keys, index, size, codes])))
 
 
 def _open_parquet(source: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Where tables enter: column look-up, numbers and missing-value codes."""
+"""Where tables enter: finding columns, and reading them as numbers."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
@@ -10,11 +10,8 @@ from pandas.api import types
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
+from climatorch.io.missing import READ_AS_MISSING, Codes, blank_codes
 
-MISSING_CODES = np.array([-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 1e20])
-# NetCDF's default fill value, 9.97e36, lies above this, and no measurement does.
-SMALLEST_FILL_VALUE = 1e30
-READ_AS_MISSING = "read as missing (infinite, or a code such as -9999)"
 SHOWN_COLUMNS = 12
 ROWS_PER_BLOCK = 200_000
 ROWS_TO_JUDGE_TEXT = 1000
@@ -85,11 +82,11 @@ def numeric_columns(frame: pd.DataFrame, excluding: Iterable[Hashable]) -> list[
     return [
         name
         for name, values in frame.items()
-        if name not in taken and (types.is_numeric_dtype(values) or _holds_numbers_as_text(values))
+        if name not in taken and (types.is_numeric_dtype(values) or holds_numbers_as_text(values))
     ]
 
 
-def _holds_numbers_as_text(values: pd.Series) -> bool:
+def holds_numbers_as_text(values: pd.Series) -> bool:
     """Mostly numbers, stored as text. A column of digits alone is taken for ids instead."""
     if types.is_datetime64_any_dtype(values):
         return False
@@ -100,7 +97,9 @@ def _holds_numbers_as_text(values: pd.Series) -> bool:
 
 def numbers(values: pd.Series) -> np.ndarray:
     """Return a column as float64, without copying where it already is."""
-    if values.dtype == object:
+    if values.dtype == object and types.infer_dtype(values) == "boolean":
+        values = values.astype("boolean")
+    elif values.dtype == object:
         values = values.mask(values.isna(), np.nan).infer_objects()
     if types.is_numeric_dtype(values) and not types.is_complex_dtype(values):
         return values.to_numpy(float, na_value=np.nan)
@@ -116,34 +115,19 @@ def numbers(values: pd.Series) -> np.ndarray:
     )
 
 
-def clean_numbers(frame: pd.DataFrame, name: Hashable, notes: Notes) -> np.ndarray:
+def clean_numbers(
+    frame: pd.DataFrame, name: Hashable, notes: Notes, codes: Codes = None
+) -> np.ndarray:
     """A copy of a column, with NaN for infinities and missing-value codes."""
     values = numbers(column(frame, name)).copy()
-    notes.add(blank_missing_codes(values), "value", f"of '{name}' {READ_AS_MISSING}")
+    notes.add(blank_codes(values, codes), "value", f"of '{name}' {READ_AS_MISSING}")
     return values
 
 
-def is_missing_code(values: np.ndarray) -> np.ndarray:
-    """Mark the codes, such as -9999, that stand far outside one series' ordinary values."""
-    fill = np.isfinite(values) & (np.abs(values) >= SMALLEST_FILL_VALUE)
-    # The tolerance covers codes that were stored as float32.
-    matches = [np.abs(values - code) <= abs(code) * 1e-7 for code in MISSING_CODES]
-    ordinary = values[np.isfinite(values) & ~fill & ~np.any(matches, axis=0)]
-    for code, match in zip(MISSING_CODES, matches, strict=True):
-        if match.any() and not (ordinary / code > 0.5).any():
-            fill |= match
-    return fill
+def series_names(ids: pd.Index) -> list[str]:
+    """Ids as text that is the same for 7 and 7.0, and from R and Python."""
 
+    def text(part: Any) -> str:
+        return str(int(part)) if isinstance(part, float) and part.is_integer() else str(part)
 
-def may_be_missing_code(values: np.ndarray) -> np.ndarray:
-    """A cheap screen, true for infinities and for all that `is_missing_code` can mark."""
-    return (values < -998) | (values > 1e19)
-
-
-def blank_missing_codes(values: np.ndarray) -> int:
-    """Set codes and infinities to NaN in place, and count them."""
-    if not may_be_missing_code(values).any():
-        return 0
-    blank = is_missing_code(values) | np.isinf(values)
-    values[blank] = np.nan
-    return int(blank.sum())
+    return ["/".join(map(text, name if isinstance(name, tuple) else [name])) for name in ids]

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core import storage
+from climatorch.core.devices import prediction_device, resolve_device
 from climatorch.core.files import write_atomically
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.core.parts import UserCode
@@ -21,7 +22,6 @@ from climatorch.nets.custom import Custom
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles
 from climatorch.time.splits import ALWAYS, Period
-from climatorch.training.devices import prediction_device, resolve_device
 from climatorch.training.options import TrainOptions, as_options
 
 HISTORY_TYPES = {

@@ -35,7 +35,8 @@ class Kernel:
         rows, landmarks = torch.from_numpy(features), torch.tensor(self.landmarks)
         if self.is_squared:
             return torch.cdist(rows.double(), landmarks.double()).square().float().numpy()
-        return torch.cdist(rows, landmarks, p=1).numpy()
+        # In pieces, because Ctrl-C waits for each call.
+        return torch.cat([torch.cdist(part, landmarks, p=1) for part in rows.split(128)]).numpy()
 
 
 @dataclass(frozen=True)

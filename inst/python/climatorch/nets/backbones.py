@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from climatorch.core.checks import as_list, flag, import_extra, is_number, quoted, whole_number
+from climatorch.core.devices import image_format
 from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.core.settings import Check
@@ -188,7 +189,8 @@ class Backbone(nn.Module):
             _freeze_through(model, _stage_index(model, net.freeze, "freeze"))
         if self.last is not None:
             model.prune_intermediate_layers([self.last], prune_head=True)
-        self.model = model.to(memory_format=torch.channels_last)
+        self.layout = torch.channels_last
+        self.model = model.to(memory_format=self.layout)
 
     def train(self, mode: bool = True) -> Self:
         """A wholly frozen network also keeps its batch statistics."""
@@ -197,7 +199,9 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
-        inputs = inputs.contiguous(memory_format=torch.channels_last)
+        if (layout := image_format(inputs.device)) != self.layout:
+            self.model, self.layout = self.model.to(memory_format=layout), layout
+        inputs = inputs.contiguous(memory_format=layout)
         if inputs.shape[2:] != self.size:
             inputs = nn.functional.interpolate(inputs, self.size, mode="bilinear")
         if self.half_turn and not self.training:

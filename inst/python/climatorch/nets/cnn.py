@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from climatorch.core.checks import flag, one_of, whole_number, whole_numbers
+from climatorch.core.devices import image_format
 from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.core.settings import Check
@@ -145,7 +146,7 @@ class ConvolutionalEncoder(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
         hidden = inputs
         if hidden.ndim == 4:
-            hidden = hidden.contiguous(memory_format=torch.channels_last)
+            hidden = hidden.contiguous(memory_format=image_format(hidden.device))
         block: Any
         for block in self.blocks:
             hidden = block(hidden, lengths)

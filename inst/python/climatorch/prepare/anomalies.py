@@ -7,12 +7,12 @@ import numpy as np
 from climatorch.core.checks import as_list, flag, quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.io.fields import assemble, axes, select, units
+from climatorch.io.fields import assemble, grids, select, units
 from climatorch.io.fields.axes import Field
 from climatorch.time import calendars
-from climatorch.time.axis import TimeAxis, day_of_monthly
 from climatorch.time.climatology import Climatology, regress_cells
 from climatorch.time.cycles import year_fractions
+from climatorch.time.detection import axis_of, is_monthly
 from climatorch.time.parsing import date_parts
 
 
@@ -44,7 +44,7 @@ def anomalies(
         values, parts = _as_rows(record)
         inside = _base_steps(record, base, notes)
         rows = np.tile(inside, len(values) // len(inside))
-        cycle = Climatology.of_field(values[rows], parts[rows], TimeAxis.of(record["time"].values))
+        cycle = Climatology.of_field(values[rows], parts[rows], axis_of(record["time"].values))
     new_values, new_parts = _as_rows(field)
     result = cycle.subtract(new_values, new_parts)
     attrs = {"anomaly_base": _span(record["time"].values[inside])}
@@ -66,8 +66,7 @@ def _base_steps(field: Field, base: Any, notes: Notes) -> np.ndarray:
     times = field["time"].values
     inside = select.in_period(times, (None, None) if base is None else base, "base")
     parts = date_parts(times)
-    is_monthly = len(parts) == 1 or day_of_monthly(parts)
-    if is_monthly and len(np.unique(parts[:, 1])) == len(parts):
+    if (len(parts) == 1 or is_monthly(parts)) and len(np.unique(parts[:, 1])) == len(parts):
         raise InputError(
             "The field has each calendar month once, so every anomaly would be zero. Give a "
             "longer record as `reference`."
@@ -94,15 +93,12 @@ def _like(field: Field, record: Field) -> Field:
             f"The field has {quoted(own)} as {assemble.made_as(field)}, but `reference` has "
             f"{quoted(wanted)} as {assemble.made_as(record)}."
         )
-    offsets = [
-        units.offset_to(
-            wanted[name].attrs.get("units", ""), part.attrs.get("units", ""), name, "`reference`"
-        )
+    converted = [
+        units.values_in(units.of(wanted[name]), part, name, "`reference`")
         for name, part in own.items()
     ]
-    field = axes.on_grid(field, record["lat"].values, record["lon"].values, "`reference`")
-    layers = [size for dim, size in field.sizes.items() if dim in ("variable", "level")]
-    field = field.copy(data=field.values + np.array(offsets, np.float32).reshape(*layers, 1, 1))
+    field = field.copy(data=np.stack(converted, axis=-3).reshape(field.shape))
+    field = grids.like(field, record, "`reference`")
     if "units" in record.coords:
         return field.assign_coords(units=record["units"].variable)
     return field.assign_attrs(units=record.attrs["units"]) if "units" in record.attrs else field

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from climatorch.core.errors import InputError
@@ -26,10 +27,12 @@ def add_calendar(data: Any, index: Hashable, cycles: Sequence[str] | str = "auto
     """
     frame = as_frame(data)
     times = column(frame, index)
-    distinct = LongTable(times.drop_duplicates().to_frame(index), None)
+    distinct = LongTable(times.dropna().drop_duplicates().to_frame(index), None)
     chosen = resolve_cycles(cycles, distinct.placement(index).axis)
     if not chosen:
         raise InputError(f"No calendar cycle suits the times in '{index}'.")
     codes, values = pd.factorize(times)
     waves = cycle_columns(real_dates(as_stamps(values, index)), chosen)
-    return with_columns(frame, {name: wave[codes] for name, wave in waves.items()})
+    return with_columns(
+        frame, {name: np.append(wave, np.nan)[codes] for name, wave in waves.items()}
+    )

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from climatorch.core.checks import as_list, flag, number, one_of, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.io.fields import assemble, axes, select
+from climatorch.io.fields import assemble, grids, select
 from climatorch.io.fields.axes import Field, xarray
 from climatorch.io.tables import numbers
 from climatorch.time import calendars
@@ -60,30 +61,24 @@ def _box_table(field: Field, box: Any, notes: Notes) -> pd.DataFrame:
     if isinstance(box, Mapping):
         if set(box) - {"lat", "lon"}:
             raise InputError(f"A box has `lat` and `lon` only, not {sorted(box)}.")
-        cells = select.select_box(field, box.get("lat"), box.get("lon"))
+        name, lat, lon, needed = "The box", box.get("lat"), box.get("lon"), 0.5
     else:
-        cells = _whole_region(field, _region_name(box))
-    weights = axes.area_weights(cells["lat"].values, cells["lon"].values)
+        # A part of a named region would give another index under its name.
+        name, (lat, lon), needed = f"'{_region_name(box)}'", REGIONS[_region_name(box)], 1
+    cells = select.blank_outside(select.select_box(field, lat, lon), lat, lon)
+    if select.share_covered(field, lat, lon) < needed:
+        grid = grids.describe_grid(field["lat"].values, field["lon"].values)
+        raise InputError(
+            f"{name} spans latitude {lat}, longitude {lon}, "
+            f"{'mostly ' * (needed < 1)}beyond the field's {grid}."
+        )
+    weights = grids.area_weights(cells["lat"].values, cells["lon"].values)
     plane = cells.dims[-2:]
     means = cells.astype(float).weighted(xarray().DataArray(weights, dims=plane)).mean(plane)
     if means.isnull().all():
         raise InputError("The box is empty: all its cells are masked.")
     notes.add(int(means.isnull().sum()), "box mean", "missing, as no cell had a value")
     return _table(means.rename(field.name))
-
-
-def _whole_region(field: Field, name: str) -> Field:
-    """A part of a named region would give another index under its name."""
-    lat, lon = REGIONS[name]
-    cells = select.select_box(field, lat, lon)
-    for dim, extent in (("lat", lat[1] - lat[0]), ("lon", (lon[1] - lon[0]) % 360)):
-        step = np.median(np.diff(field[dim].values)) if field.sizes[dim] > 1 else 0
-        if np.ptp(cells[dim].values) + 2 * step < extent - axes.TOLERANCE:
-            grid = axes.describe_grid(field["lat"].values, field["lon"].values)
-            raise InputError(
-                f"'{name}' spans latitude {lat}, longitude {lon}, beyond the field's {grid}."
-            )
-    return cells
 
 
 def _table(field: Field) -> pd.DataFrame:
@@ -120,17 +115,22 @@ def field_panel(field: Field, boxes: Any = None) -> pd.DataFrame:
 
 
 def _tiles(field: Field, size: Any) -> Field:
-    size = number(size, "boxes", low=axes.TOLERANCE)
-    field = select.select_box(field, (-90, 90), None)
-    weights = axes.area_weights(field["lat"].values, field["lon"].values)
-    sums = np.stack([np.nan_to_num(field.values) * weights, ~np.isnan(field.values) * weights])
-    centres = {}
-    for axis, dim in ((-2, "lat"), (-1, "lon")):
-        tiles, starts = np.unique(field[dim].values // size, return_index=True)
-        sums, centres[dim] = np.add.reduceat(sums, starts, axis=axis), (tiles + 0.5) * size
-        field = field.isel({dim: starts})
+    size = number(size, "boxes", low=grids.TOLERANCE)
+    lat, lon = field["lat"].values, field["lon"].values
+    weights = grids.area_weights(lat, lon).ravel()
+    lat, lon = grids.centres(lat, lon if lon.ndim == 1 else grids.unwrapped(lon))
+    cells = np.flatnonzero(np.isfinite(lat + lon))
+    (down, rows), (across, columns) = (
+        np.unique(degrees.ravel()[cells] // size, return_inverse=True) for degrees in (lat, lon)
+    )
+    shape = weights.size, len(down) * len(across)
+    tiling = csr_array((weights[cells], (cells, rows * len(across) + columns)), shape)
+    values = field.values.reshape(-1, weights.size)
     with np.errstate(invalid="ignore"):
-        return field.copy(data=sums[0] / sums[1]).assign_coords(centres)
+        means = (np.nan_to_num(values) @ tiling) / (~np.isnan(values) @ tiling)
+    others = field.isel(dict.fromkeys(field.dims[-2:], 0), drop=True)
+    tiles = others.expand_dims({"lat": (down + 0.5) * size, "lon": (across + 0.5) * size}, (-2, -1))
+    return tiles.copy(data=means.reshape(tiles.shape))
 
 
 def _cell_table(field: Field, notes: Notes) -> pd.DataFrame:
@@ -147,7 +147,7 @@ def _cell_table(field: Field, notes: Notes) -> pd.DataFrame:
     lat, lon = cells["lat"].values, cells["lon"].values
     table = _table(cells.transpose("cell", ...)).reset_index()
     at = table.pop("cell").to_numpy()
-    names = assemble.cell_names(lat, lon)
+    names = assemble.cell_names(lat, lon, assemble.name_digits(field))
     return pd.concat(
         [pd.DataFrame({"cell": names[at], "lat": lat[at], "lon": lon[at]}), table], axis=1
     )

@@ -43,7 +43,12 @@ class Periods:
 
 
 def find_periods(
-    data: Any, value: Hashable, index: Hashable, key: Any = None, n: int = 5
+    data: Any,
+    value: Hashable,
+    index: Hashable,
+    key: Any = None,
+    n: int = 5,
+    missing_codes: Any = None,
 ) -> Periods:
     """Find the strongest cycles that stand clear of the background noise.
 
@@ -55,8 +60,9 @@ def find_periods(
     value, index, key : column names
     n : int
         The most cycles to return.
+    missing_codes : as in `Forecaster`
     """
-    table = LongTable(data, key)
+    table = LongTable(data, key, missing_codes)
     with reported_notes() as notes:
         panel = table.panel([value], index, notes)
         usable = np.array([np.isfinite(one).sum() >= MIN_STEPS for one in panel])

@@ -11,17 +11,21 @@ from climatorch.core.checks import as_list, number, one_of, whole_numbers
 from climatorch.core.errors import InputError
 from climatorch.core.notes import reported_notes
 from climatorch.io.long_table import LongTable
+from climatorch.io.missing import stated_codes
 from climatorch.io.panel import key_columns
 from climatorch.io.tables import as_frame, clean_numbers, numeric_columns, with_columns
 from climatorch.samples.scaling import SCALINGS, Scaler
 from climatorch.time.axis import DAY, DURATIONS, TimeAxis
 
 STATISTICS = ("mean", "sum", "min", "max")
-MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+MONTHS_IN = {"month": 1, "quarter": 3, "season": 3, "year": 12}
+SEASONS = ("DJF", "MAM", "JJA", "SON")
 FIRST_MONDAY = 4 * DAY
 
 
-def add_lags(data: Any, value: Any, lags: Any, index: Hashable, key: Any = None) -> pd.DataFrame:
+def add_lags(
+    data: Any, value: Any, lags: Any, index: Hashable, key: Any = None, missing_codes: Any = None
+) -> pd.DataFrame:
     """Add `<value>_lag<k>` columns: the value k steps earlier in the same series.
 
     Lags count time, not rows, so a lag that falls in a gap is missing.
@@ -33,8 +37,9 @@ def add_lags(data: Any, value: Any, lags: Any, index: Hashable, key: Any = None)
     lags : int or sequence of int
     index, key : column names
         The time, and what tells series apart.
+    missing_codes : as in `Forecaster`
     """
-    table = LongTable(data, key)
+    table = LongTable(data, key, missing_codes)
     with reported_notes() as notes:
         panel = table.panel(as_list(value), index, notes)
     rows = table.placement(index).rows
@@ -44,7 +49,9 @@ def add_lags(data: Any, value: Any, lags: Any, index: Hashable, key: Any = None)
         for name, values in zip(panel.variables, panel.values.T, strict=True)
         for lag in whole_numbers(lags, "lags")
     }
-    return with_columns(table.frame, lagged)
+    return with_columns(
+        as_frame(data), {n: table.with_empty_rows(one) for n, one in lagged.items()}
+    )
 
 
 def resample_series(
@@ -55,6 +62,7 @@ def resample_series(
     value: Any = None,
     statistic: str | Mapping[Hashable, str] = "mean",
     min_share: float | None = None,
+    missing_codes: Any = None,
 ) -> pd.DataFrame:
     """Summarise series over a coarser step. Each period is stamped with its start.
 
@@ -63,6 +71,7 @@ def resample_series(
     data : data frame
     step : str
         Such as "30 minutes", "hour", "day", "week" (from Monday), "month", "quarter" or "year".
+        "season" gives DJF, MAM, JJA and SON, named in a column `season`; winter starts in December.
     index, key : column names
     value : column names, optional
         By default all other numeric columns.
@@ -71,8 +80,9 @@ def resample_series(
     min_share : float, optional
         The share of a period that must be present, or else it is missing. By default all of it
         for a sum, which a gap would make too small, and otherwise a half.
+    missing_codes : as in `Forecaster`
     """
-    table = LongTable(data, key)
+    table = LongTable(data, key, missing_codes)
     names = as_list(value) or numeric_columns(table.frame, [index, *as_list(key)])
     by_name = statistic if isinstance(statistic, Mapping) else dict.fromkeys(names, statistic)
     if unknown := set(by_name) - set(names):
@@ -95,11 +105,11 @@ def resample_series(
         reason = "left missing for covering too little of a period"
         notes.add(sum(incomplete.values()), "value", reason, affected)
     positions, ticks = (expected.index.get_level_values(level).to_numpy() for level in (0, 1))
-    return (
-        key_columns(panel.ids, positions)
-        .assign(**{str(index): coarse.stamps(ticks)})
-        .join(pd.DataFrame(columns))
-    )
+    keys = key_columns(panel.ids, positions).assign(**{str(index): coarse.table_stamps(ticks)})
+    if "season" in step.lower():
+        name = "season" if "season" not in (*keys, *columns) else "season_name"
+        keys[name] = pd.Categorical.from_codes((ticks + 1) % 12 // 3, SEASONS)
+    return keys.join(pd.DataFrame(columns))
 
 
 def _periods(
@@ -112,21 +122,27 @@ def _periods(
             f"`step` must be like 'hour', '6 hours', 'day' or 'month', not {step!r}, and the index "
             "must hold dates or date-times."
         )
-    times = pd.DatetimeIndex(axis.stamps(ticks))
+    times = pd.DatetimeIndex(axis.real_stamps(ticks))
     local, count = times.tz_localize(None), int(match[1] or 1)
     if match[2] in MONTHS_IN:
         coarse = TimeAxis("month", count * MONTHS_IN[match[2]], axis.zone)
         months = local.to_numpy().astype("datetime64[M]").view(np.int64)
-        starts = months - months % coarse.step
+        starts = months - (months + (match[2] == "season")) % coarse.step
     else:
         size = count * DURATIONS[match[2]]
         # The hour that a clock change repeats is two periods; its day is one.
         coarse = TimeAxis(
-            "elapsed" if axis.zone and size <= DURATIONS["hour"] else "clock", size, axis.zone
+            "elapsed" if axis.zone and size <= DURATIONS["hour"] else "clock",
+            size,
+            axis.zone,
+            calendar=axis.calendar,
         )
-        into_period = (local.asi8 - FIRST_MONDAY) % size
-        starts = (times if coarse.unit == "elapsed" else local).asi8 - into_period
-    first, after = (axis.ticks_of(coarse.stamps(edge)) for edge in (starts, starts + coarse.step))
+        clock = local.asi8 if axis.calendar == "standard" else ticks
+        starts = (times.asi8 if coarse.unit == "elapsed" else clock) - (clock - FIRST_MONDAY) % size
+    # A slot belongs to the period in which it starts, so count those that start before each edge.
+    before = pd.Timedelta(seconds=1) if axis.slots else None
+    edges = (coarse.stamps(edge) for edge in (starts, starts + coarse.step))
+    first, after = (axis.ticks_of(edge - before if before else edge) for edge in edges)
     n_steps = (after - first) // max(axis.step, 1)
     if np.median(n_steps) < 1:
         raise InputError(f"`step` must be coarser than the data's {axis}, not {step!r}.")
@@ -134,7 +150,11 @@ def _periods(
 
 
 def scale_columns(
-    data: Any, value: Any, method: str = "standard", reference: Any = None
+    data: Any,
+    value: Any,
+    method: str = "standard",
+    reference: Any = None,
+    missing_codes: Any = None,
 ) -> pd.DataFrame:
     """Scale columns. The models scale their own inputs: this is for work outside them.
 
@@ -145,12 +165,16 @@ def scale_columns(
     method : {"standard", "minmax"}
     reference : data frame, optional
         The rows that the scaling is fitted on, such as the training years. By default `data`.
+    missing_codes : as in `Forecaster`
     """
     frame, method = as_frame(data).copy(deep=False), one_of(method, "method", SCALINGS)
+    codes = stated_codes(missing_codes)
     fitted_on = frame if reference is None else as_frame(reference)
     with reported_notes() as notes:
         for name in as_list(value):
-            if np.isnan(known := clean_numbers(fitted_on, name, notes)).all():
+            if np.isnan(known := clean_numbers(fitted_on, name, notes, codes)).all():
                 raise InputError(f"Column '{name}' has no values to fit the scaling on.")
-            frame[name] = Scaler.fit([known], method).transform(clean_numbers(frame, name, notes))
+            frame[name] = Scaler.fit([known], method).transform(
+                clean_numbers(frame, name, notes, codes)
+            )
     return frame

@@ -21,6 +21,11 @@ LIBRARIES = {
     "tsfel": ("tsfel", None),
     "xarray": ("xarray", "fields"),
     "netCDF4": ("netCDF4", "fields"),
+    "cf_xarray": ("cf_xarray", "fields"),
+    "cf-units": ("cf_units", "fields"),
+    "pyproj": ("pyproj", "fields"),
+    "rasterio": ("rasterio", "fields"),
+    "cfgrib": ("cfgrib", "grib"),
     "timm": ("timm", "images"),
     "distributed": ("distributed", "dask"),
     "tsfresh": ("tsfresh", "tsfresh"),
@@ -39,7 +44,7 @@ def check_setup() -> pd.DataFrame:
     rows += [_check_library(name, *details) for name, details in LIBRARIES.items()]
     table = pd.DataFrame(rows, columns=["component", "found", "ok", "required", "advice"])
     if table.set_index("component").ok["torch"]:
-        devices = importlib.import_module("climatorch.training.devices").available_devices()
+        devices = importlib.import_module("climatorch.core.devices").available_devices()
         table.loc[len(table)] = ["devices", ", ".join(devices), True, True, ""]
     return table
 

@@ -15,7 +15,7 @@ from climatorch.core.parts import storable
 
 SCALINGS = ("standard", "minmax")
 SPANS_FROM_TRAINING_RANGE = 2
-# A column that varies less than this holds rounding error, such as the mean of a z-scored series.
+# A column that varies by less than this share of its size holds only rounding error.
 ROUNDING = 1e-13
 # One wild feature of a new series must not outvote all the others.
 MAX_DEVIATIONS = 8
@@ -100,7 +100,7 @@ class FeatureScaler:
     def fit(cls, table: pd.DataFrame, notes: Notes) -> "FeatureScaler":
         table = table[sorted(table.columns, key=str)]
         sparse = table.isna().mean() > 0.5
-        constant = ~sparse & (table.max() - table.min() <= ROUNDING * table.abs().max().clip(1))
+        constant = ~sparse & (table.max() - table.min() <= ROUNDING * table.abs().max())
         for dropped, why in ((sparse, "mostly missing"), (constant, "constant")):
             reason = f"dropped for being {why} in the training rows"
             notes.add(dropped.sum(), "feature", reason, table.columns[dropped])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from climatorch.core.notes import Notes
+from climatorch.io.missing import Codes
 from climatorch.scores.score import Metric
 from climatorch.scores.sheet import ScoreSheet
 
@@ -43,7 +44,7 @@ class Target(Protocol):
     squared_error: ClassVar[str]
 
     @staticmethod
-    def read(values: pd.Series, notes: Notes) -> Any:
+    def read(values: pd.Series, notes: Notes, codes: Codes = None) -> Any:
         """Labels, as an array, from the user's column."""
 
     @staticmethod

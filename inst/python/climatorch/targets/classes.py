@@ -16,6 +16,7 @@ from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
+from climatorch.io.missing import Codes
 from climatorch.scores.classes import CLASS_METRICS, class_terms
 from climatorch.scores.score import Metric
 from climatorch.targets.base import Loss
@@ -23,6 +24,8 @@ from climatorch.targets.base import Loss
 # Fewer held-out cases than this say too little about confidence.
 MIN_CASES_TO_CALIBRATE = 20
 LOG_TEMPERATURE_RANGE = (-6.0, 4.0)
+# More whole numbers than this, each given only a time or two, are measurements.
+MANY_CLASSES = 20
 REGRESS = "To predict a number, use a regressor: fit_regressor() in R, SeriesRegressor in Python."
 
 
@@ -65,7 +68,7 @@ class Classes:
     squared_error: ClassVar[str] = "Brier score"
 
     @staticmethod
-    def read(values: pd.Series, notes: Notes) -> pd.Categorical:
+    def read(values: pd.Series, notes: Notes, codes: Codes = None) -> pd.Categorical:
         if isinstance(values.dtype, pd.CategoricalDtype):
             return pd.Categorical(values)
         distinct = pd.Index(values.dropna().unique().tolist())
@@ -78,6 +81,14 @@ class Classes:
         elif distinct.inferred_type.startswith("mixed"):
             raise InputError(
                 f"Unknown label type: the labels mix text and numbers: {quoted(distinct)}."
+            )
+        if types.is_integer_dtype(distinct) and len(distinct) > max(
+            MANY_CLASSES, values.count() / 3
+        ):
+            raise InputError(
+                f"The labels look continuous, not like classes: {values.count():,} of them have "
+                f"{len(distinct):,} different values. {REGRESS} If they are classes, give them "
+                "as text or as a factor."
             )
         distinct = distinct.sort_values()
         return pd.Categorical.from_codes(distinct.get_indexer(values.astype(object)), distinct)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from climatorch.core.devices import sent_to
 from climatorch.targets.base import Loss
 
 POINT_LOSSES = ("mse", "rmse", "mae")
@@ -20,7 +21,7 @@ def number_loss(name: str, levels: Sequence[float] = ()) -> Loss:
         errors = errors.where(targets.isfinite()[..., None], 0)
         n_known = targets.isfinite().sum().clamp(min=1) * outputs.shape[-1]
         if name == "quantile":
-            weights = on_host.to(outputs.device, non_blocking=True)
+            weights = sent_to(outputs.device, on_host)
             return torch.maximum(weights * errors, (weights - 1) * errors).sum() / n_known
         mean = (errors.abs() if name == "mae" else errors.square()).sum() / n_known
         return (mean + 1e-12).sqrt() if name == "rmse" else mean

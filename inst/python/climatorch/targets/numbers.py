@@ -13,6 +13,7 @@ from climatorch.core.checks import flag
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
+from climatorch.io.missing import Codes
 from climatorch.io.tables import clean_numbers
 from climatorch.samples.scaling import Scaler
 from climatorch.scores.numbers import NUMBER_METRICS, PINBALL_LEVELS, number_terms
@@ -93,9 +94,9 @@ class Numbers:
     squared_error: ClassVar[str] = "MSE"
 
     @staticmethod
-    def read(values: pd.Series, notes: Notes) -> np.ndarray:
+    def read(values: pd.Series, notes: Notes, codes: Codes = None) -> np.ndarray:
         name = "target" if values.name is None else values.name
-        return clean_numbers(values.to_frame(name), name, notes)
+        return clean_numbers(values.to_frame(name), name, notes, codes)
 
     @staticmethod
     def strata(labels: np.ndarray) -> np.ndarray:

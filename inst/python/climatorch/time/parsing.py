@@ -17,20 +17,26 @@ YEAR_LAST = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{4}")
 UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
 CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 ISO_DATE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
+DAY_END = re.compile(r"(?<=[ T])24:00(?=(?::00)?(?:$|[ Z+-]))")
 ADVICE = "Convert the column to dates or date-times first."
 
 
-def as_stamps(values: Any, name: object) -> pd.Index:
-    """Return numbers and model dates as they are, and all other times as a DatetimeIndex."""
+def as_stamps(values: Any, name: object, keep_numbers: bool = False) -> pd.Index:
+    """Return plain numbers and model dates as they are, and all other times as a DatetimeIndex.
+
+    Whole numbers such as 199912 and 20040208 are dates, unless the caller knows better.
+    """
     stamps = pd.Index(np.asarray(values) if calendars.is_cftime(values) else values)
     if isinstance(stamps, pd.CategoricalIndex):
         stamps = stamps.astype(stamps.categories.dtype)
     if isinstance(stamps, pd.PeriodIndex):
         return stamps.to_timestamp()
-    if has_dates(stamps) or types.is_numeric_dtype(stamps):
+    if has_dates(stamps):
         return stamps
+    if types.is_numeric_dtype(stamps):
+        return stamps if keep_numbers or (dates := _digit_dates(stamps)) is None else dates
     if isinstance(stamps[0], datetime.date | np.datetime64):
-        return pd.DatetimeIndex(stamps.tolist())
+        return _from_objects(stamps.tolist())
     return _parse(stamps, name)
 
 
@@ -60,14 +66,26 @@ def text_parts(text: str) -> tuple[list[int], int]:
 def _parse(texts: pd.Index, name: object) -> pd.Index:
     """Parse distinct stamps that share one spelling, refusing to guess day from month."""
     texts = texts.astype(str).str.strip()
+    if (
+        texts[0].isdigit()
+        and texts.str.isdigit().all()
+        and (dates := _digit_dates(texts.astype(float))) is not None
+    ):
+        return dates
+    if (
+        texts.str.contains("24:00", regex=False).any()
+        and (is_day_end := texts.str.contains(DAY_END)).any()
+    ):
+        midnights = _parse(texts.str.replace(DAY_END, "00:00", regex=True), name)
+        return midnights + pd.to_timedelta(is_day_end.astype(int), "D").as_unit("s")
     if YEAR_FIRST.match(texts[0]):
         has_offset = bool(UTC_OFFSET.search(texts[0]))
         readings = [pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=has_offset)]
         if readings[0].hasnans and (dates := _model_dates(texts)) is not None:
             return dates
     elif match := YEAR_LAST.match(texts[0]):
-        dates = [match[1].join(order) for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
-        readings = [_read(texts, date) for date in dates]
+        formats = [match[1].join(order) for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
+        readings = [_read(texts, one) for one in formats]
     else:
         raise InputError(f"Column '{name}' holds '{texts[0]}', which is not a time. {ADVICE}")
     best, *others = sorted(readings, key=lambda times: times.isna().sum())
@@ -94,14 +112,54 @@ def _read(texts: pd.Index, date_format: str) -> pd.DatetimeIndex:
 
 
 def _model_dates(texts: pd.Index) -> pd.Index | None:
-    """Dates such as 30 February belong to a model calendar, unless they are a slip among others."""
     try:
         parts = np.array([text_parts(text)[0] for text in texts])
     except InputError:
         return None
+    return _in_model_calendar(parts)
+
+
+def _in_model_calendar(parts: np.ndarray) -> pd.Index | None:
+    """Dates such as 30 February belong to a model calendar, unless they are a slip among others."""
     february = parts[parts[:, 1] == 2]
     n_years, n_long = (len(set(february[february[:, 2] > day, 0])) for day in (27, 28))
     for calendar in ("all_leap", "360_day"):
         if 2 * n_long > n_years and calendars.exist_in(parts, calendar).all():
             return calendars.dates_in(parts, calendar)
     return None
+
+
+def _from_objects(times: list[Any]) -> pd.DatetimeIndex:
+    """Stations in several zones share their local days if they have no clock time, and else UTC."""
+    if len({str(getattr(time, "tzinfo", None)) for time in times}) == 1:
+        return pd.DatetimeIndex(times)
+    local = pd.DatetimeIndex([pd.Timestamp(time).tz_localize(None) for time in times])
+    return local if local.is_normalized else pd.to_datetime(times, utc=True)
+
+
+def _digit_dates(numbers: pd.Index) -> pd.Index | None:
+    """Year and month, then perhaps day, hour and minute; None unless all are such dates."""
+    values = numbers.to_numpy(float)
+    if not len(values) or not 100_000 < values[0] < 3e11 or (values % 1 != 0).any():
+        return None
+    if (n_digits := len(str(int(values[0])))) % 2:
+        return None
+    # Pad to twelve digits: the first of the month, at midnight.
+    digits = values.astype(np.int64) * 10 ** (12 - n_digits) + 10_000 * (n_digits == 6)
+    month, day, hour, minute = (digits // 100**place % 100 for place in (3, 2, 1, 0))
+    parts = np.column_stack([digits // 10**8, month, day, hour * 3600 + minute * 60])
+    limits = [
+        (parts[:, 0], 1500, 2500),
+        (month, 1, 12),
+        (day, 1, 31),
+        (hour, 0, 24),
+        (minute, 0, 59),
+    ]
+    if not all(((low <= part) & (part <= high)).all() for part, low, high in limits):
+        return None
+    days = calendars.dates_in(parts * [1, 1, 1, 0], "standard")
+    return (
+        calendars.dates_in(parts, "standard")
+        if (days.day == day).all()
+        else _in_model_calendar(parts)
+    )

@@ -62,7 +62,8 @@ class Record:
         """The first tick at or after a time or a year. A time without a zone is local."""
         is_year = self.axis.has_dates and is_number(when) and when in range(1000, 10_000)
         given = f"{when:g}-01-01" if is_year else when
-        moment = as_stamps([given], name) if np.ndim(when) == 0 and not pd.isna(when) else None
+        is_one = np.ndim(when) == 0 and not pd.isna(when)
+        moment = as_stamps([given], name, keep_numbers=not self.axis.has_dates) if is_one else None
         if moment is None or has_dates(moment) != self.axis.has_dates:
             wanted = "a date such as '2015-01-01'" if self.axis.has_dates else "a number"
             raise InputError(f"`{name}` must be {wanted}, as the times are, not {shown(when)}.")

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from climatorch.core.checks import as_list, one_of
+from climatorch.core.devices import sent_to
 from climatorch.core.errors import InputError
 
 CHANGES = ("flip", "rotate", "shift")
@@ -34,7 +35,7 @@ def augmented(images: Tensor, changes: Sequence[str]) -> Tensor:
 
 def _half_of(images: Tensor, changed: Tensor) -> Tensor:
     chosen = torch.rand(len(images), 1, 1, 1) < 0.5
-    return torch.where(chosen.to(images.device, non_blocking=True), changed, images)
+    return torch.where(sent_to(images.device, chosen), changed, images)
 
 
 def _shifted(images: Tensor) -> Tensor:
@@ -42,6 +43,6 @@ def _shifted(images: Tensor) -> Tensor:
     if not (reach := min(height, width) // SIDE_PER_SHIFTED_PIXEL):
         return images
     padded = nn.functional.pad(images, (reach,) * 4, mode="replicate")
-    top, left = torch.randint(2 * reach + 1, (2, n_cases)).to(images.device, non_blocking=True)
+    top, left = sent_to(images.device, torch.randint(2 * reach + 1, (2, n_cases)))
     cases = torch.arange(n_cases, device=images.device)
     return padded.unfold(2, height, 1).unfold(3, width, 1)[cases, :, top, left]

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from climatorch.core.devices import sent_to
 from climatorch.io.panel import Panel
 from climatorch.nets.base import step_mask
 
@@ -47,7 +48,7 @@ class LabelledBatches:
         return self._n_cases
 
     def pick(self, values: Tensor, rows: Tensor) -> Tensor:
-        return values.index_select(0, rows.to(values.device, non_blocking=True))
+        return values.index_select(0, sent_to(values.device, rows))
 
     def targets(self, rows: Tensor) -> Tensor:
         return self.pick(self._targets, rows)
@@ -88,10 +89,10 @@ class SeriesBatches(LabelledBatches):
             cut = int(torch.randint(1 + int(self._crop * lengths.min()), ()))
             starts, lengths = starts + torch.randint(cut + 1, ()), lengths - cut
         shortest, longest = map(int, lengths.aminmax())
-        starts = starts.to(self.device, non_blocking=True)
+        starts = sent_to(self.device, starts)
         steps = starts[:, None] + torch.arange(longest, device=self.device)
         padded = self._values[steps.clamp_(max=len(self._values) - 1)].transpose(1, 2)
         if shortest == longest:
             return padded, None
-        lengths = lengths.to(self.device, non_blocking=True)
+        lengths = sent_to(self.device, lengths)
         return padded * step_mask(lengths, longest)[:, None], lengths

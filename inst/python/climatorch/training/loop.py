@@ -10,12 +10,12 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from climatorch.core.devices import generator_states, limited_threads, set_generator_states
 from climatorch.core.errors import ClimatorchWarning, DataNote, InputError, TrainingError
 from climatorch.core.progress import progress_bar
 from climatorch.targets.base import Loss
 from climatorch.training.batches import Batches, inference_rows
 from climatorch.training.checkpoints import Checkpoint
-from climatorch.training.devices import generator_states, limited_threads, set_generator_states
 from climatorch.training.optimizers import SCHEDULES, Optimizer
 from climatorch.training.options import TrainOptions
 

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from climatorch.core.devices import sent_to
 from climatorch.samples.maps.maps import Maps
 from climatorch.training.batches import Inputs, LabelledBatches
 
@@ -28,6 +29,6 @@ class MapBatches(LabelledBatches):
         return (stacked.view(len(rows), *self.shape),)
 
     def _on_device(self, maps: Maps) -> Tensor:
-        return torch.from_numpy(np.require(maps.values, np.float32, ["C", "W"])).to(
-            self.device, non_blocking=True
+        return sent_to(
+            self.device, torch.from_numpy(np.require(maps.values, np.float32, ["C", "W"]))
         )

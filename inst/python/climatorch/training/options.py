@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from climatorch.core.checks import flag, number, one_of, whole_number
+from climatorch.core.devices import device_name
 from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.core.settings import Check, Settings
-from climatorch.training.devices import device_name
 from climatorch.training.optimizers import OPTIMIZERS, SCHEDULES
 
 

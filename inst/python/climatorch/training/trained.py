@@ -9,13 +9,13 @@ import torch
 from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
+from climatorch.core.devices import own_random_state, resolve_device
 from climatorch.core.errors import InputError, ModelFileError, TrainingError
 from climatorch.core.parts import storable
 from climatorch.core.seeds import next_seed
 from climatorch.nets.base import Net, Shape
 from climatorch.targets.base import Loss
 from climatorch.training.batches import Batches
-from climatorch.training.devices import own_random_state, resolve_device
 from climatorch.training.loop import infer, train
 from climatorch.training.options import TrainOptions
 

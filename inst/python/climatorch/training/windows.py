@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from climatorch.core.devices import sent_to
 from climatorch.samples.windows.timeline import Timeline
 from climatorch.training.batches import Inputs
 
@@ -39,7 +40,7 @@ class WindowBatches:
         return len(self._origins)
 
     def inputs(self, rows: Tensor, training: bool) -> Inputs:
-        rows = rows.to(self._source.device, non_blocking=True)
+        rows = sent_to(self._source.device, rows)
         origins, values = self._origins[rows], self._source.values
         windows = _runs(values, origins - self._window + 1, self._window)[..., self._first_input :]
         if self._source.static.shape[1]:
@@ -51,7 +52,7 @@ class WindowBatches:
 
     def targets(self, rows: Tensor) -> Tensor:
         """(cases, leads, targets), with NaN where a value was only filled in."""
-        first = self._origins[rows.to(self._source.device, non_blocking=True)] + 1
+        first = self._origins[sent_to(self._source.device, rows)] + 1
         values, observed = (
             _runs(part, first, self._horizon)[..., self._targets]
             for part in (self._source.values, self._source.observed)

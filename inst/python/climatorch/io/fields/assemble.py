@@ -1,7 +1,6 @@
 """Putting arrays together as one field in the standard layout."""
 
 import itertools
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,66 +9,18 @@ import pandas as pd
 from climatorch.core.checks import is_number, quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.io.fields import axes, select
+from climatorch.io.fields import axes, grids, select
 from climatorch.io.fields.axes import Field, xarray
-from climatorch.io.fields.fill_values import masked
+from climatorch.io.fields.fill_values import DECLARED, masked
+from climatorch.io.fields.variables import arranged, gridded_variables
+from climatorch.io.missing import Codes
 from climatorch.time import calendars
-from climatorch.time.axis import tidy_times
+from climatorch.time.detection import tidy_times
 
 MAX_VALUES = 500_000_000
 UNNAMED = "value"
 # Others, such as a valid range, stop being true once the values are changed.
-KEPT_ATTRIBUTES = ("units", "long_name", "anomaly_base", "detrended")
-
-
-def as_field(
-    values: Any,
-    *,
-    dims: Sequence[str] | None = None,
-    name: str | None = None,
-    units: str | None = None,
-    **coords: Any,
-) -> Field:
-    """Make a field from an array, or bring an xarray object to the standard layout.
-
-    Parameters
-    ----------
-    values : array, xarray.DataArray or xarray.Dataset
-    dims : sequence of str, optional
-        The axes of an array. By default those that have coordinates, in the order member, time,
-        variable, level, lat, lon.
-    name, units : str, optional
-    **coords
-        `lat` and `lon`, and any of `time`, `level`, `member` and `variable`.
-
-    Returns
-    -------
-    xarray.DataArray
-    """
-    if not hasattr(values, "coords"):
-        values = labelled_array(np.asarray(values), dims, coords)
-    with reported_notes() as notes:
-        field = standard(values, notes)
-    return field.rename(name or field.name).assign_attrs({"units": units} if units else {})
-
-
-def labelled_array(values: np.ndarray, dims: Any, coords: Mapping[str, Any]) -> Field:
-    given = {
-        name: np.atleast_1d(pd.Index(c) if np.ndim(c) == 1 else c) for name, c in coords.items()
-    }
-    if "time" in given and given["time"].dtype.kind not in "iuf":
-        given["time"] = tidy_times(given["time"])
-    plane = ("y", "x") if np.ndim(given.get("lat", ())) == 2 else ("lat", "lon")
-    dims = dims or [*(dim for dim in axes.ORDER[:4] if dim in given), *plane]
-    along = {name: (plane if c.ndim == 2 else name, c) for name, c in given.items()}
-    try:
-        return xarray().DataArray(values, coords=along, dims=dims)
-    except ValueError as error:
-        sizes = ", ".join(f"{name} {len(coord)}" for name, coord in given.items())
-        raise InputError(
-            f"An array of shape {values.shape} does not fit the axes {quoted(dims, 8)} with "
-            f"these numbers of coordinates: {sizes or 'none'}. Give `dims` in the array's order."
-        ) from error
+KEPT_ATTRIBUTES = ("units", "long_name", "anomaly_base", "detrended", "crs", DECLARED)
 
 
 def crop_field(
@@ -81,50 +32,34 @@ def crop_field(
     field = select.select_levels(field, level)
     if time is not None:
         inside = select.in_period(select.require_dates(field), time)
-        field = axes.take(field, "time", np.flatnonzero(inside))
-    return loaded(field)
+        field = grids.take(field, "time", np.flatnonzero(inside))
+    return select.blank_outside(loaded(field), lat, lon)
 
 
-def standard(data: Any, notes: Notes, lazy: bool = False) -> Field:
+def standard(
+    data: Any, notes: Notes, lazy: bool = False, crs: Any = None, codes: Codes = None
+) -> Field:
     """With `lazy`, a field in Dask chunks stays unread."""
     if not isinstance(data, xarray().DataArray | xarray().Dataset):
         raise InputError(
             f"Expected a field from read_field() or as_field(), not {type(data).__name__}."
         )
-    if hasattr(data, "data_vars"):
-        arrays = gridded_variables(data)
-        return stack_variables([standard(array, notes, lazy) for array in arrays.values()])
-    field = axes.orient(axes.name_axes(data.rename(data.name or UNNAMED)), notes)
-    if not lazy or field.chunks is None:
-        field = loaded(field)
-    field = with_time_axis(masked(field, notes))
-    field.attrs = {name: data.attrs[name] for name in KEPT_ATTRIBUTES if name in data.attrs}
+    dataset = data if hasattr(data, "data_vars") else None
+    arrays = {data.name or UNNAMED: data} if dataset is None else gridded_variables(dataset)
+    fields = []
+    for name, array in arrays.items():
+        field = arranged(array.rename(name), dataset, notes, crs)
+        field = field if lazy and field.chunks is not None else loaded(field)
+        fields.append(finished(masked(field, notes, codes), notes))
+    return stack_variables(fields)
+
+
+def finished(field: Field, notes: Notes) -> Field:
+    field = with_time_axis(field)
+    field.attrs = {name: field.attrs[name] for name in KEPT_ATTRIBUTES if name in field.attrs}
     if select.has_dates(field):
         field = in_time_order(field.assign_coords(time=tidy_times(field["time"].values)), notes)
     return field
-
-
-def gridded_variables(dataset: Any) -> dict[str, Field]:
-    """The variables that lie on the grid, which a file need not mark as apart from coordinates."""
-    places = [
-        name
-        for name, variable in dataset.variables.items()
-        if any(axes.has_role(name, variable, role) for role in ("lat", "lon"))
-    ]
-    dataset = dataset.set_coords(places)
-    plane = {dim for name in places if not _is_bounds(name) for dim in dataset[name].dims}
-    found = {
-        str(name): array
-        for name, array in dataset.data_vars.items()
-        if len(plane & set(array.dims)) >= 2 and not _is_bounds(name)
-    }
-    if not found:
-        raise InputError(f"None of {quoted(dataset.variables)} lies on a latitude-longitude grid.")
-    return found
-
-
-def _is_bounds(name: Any) -> bool:
-    return any(word in str(name).lower() for word in ("bnds", "bounds", "vertices"))
 
 
 def loaded(field: Field) -> Field:
@@ -156,10 +91,10 @@ def in_time_order(field: Field, notes: Notes) -> Field:
         if not field.isel(time=position).equals(field.isel(time=twin)):
             raise InputError(
                 f"'{field.name}' has two different maps for {calendars.time_label(times[twin])}. "
-                "Keep one, or put them on a 'member' dimension."
+                "Leave one file out or, for an ensemble, give files that have the same dates."
             )
     notes.add(len(times) - len(distinct), "time step", "dropped for repeating another")
-    return axes.take(field, "time", first)
+    return grids.take(field, "time", first)
 
 
 def stack_variables(fields: list[Field]) -> Field:
@@ -175,12 +110,13 @@ def stack_variables(fields: list[Field]) -> Field:
                 f"'{first.name}' ({made_as(first)}) has the axes {first.dims}, but '{field.name}' "
                 f"({made_as(field)}) has {field.dims}. Choose variables that are alike."
             )
-    grid = first["lat"].values, first["lon"].values, f"'{first.name}'"
-    aligned = [axes.on_grid(field, *grid) for field in fields]
+    aligned = [grids.like(field, first, f"'{first.name}'") for field in fields]
     joined = xarray().concat(aligned, "variable", coords="minimal", compat="override", join="outer")
     units = [str(field.attrs.get("units", "")) for field in fields]
     joined = joined.assign_coords(variable=[f.name for f in fields], units=("variable", units))
     joined.attrs = {key: first.attrs[key] for key in KEPT_ATTRIBUTES[2:] if key in first.attrs}
+    if not all(DECLARED in field.attrs for field in fields):
+        joined.attrs.pop(DECLARED, None)
     return with_time_axis(joined.rename(UNNAMED))
 
 
@@ -219,8 +155,18 @@ def split_channels(field: Field) -> dict[str, Field]:
     }
 
 
-def cell_names(lat: Any, lon: Any) -> pd.Index:
-    return pd.Index([f"{north:g}N {east:g}E" for north, east in zip(lat, lon, strict=True)])
+def cell_names(lat: Any, lon: Any, digits: int) -> pd.Index:
+    names = (
+        f"{north:.{digits}g}N {east:.{digits}g}E" for north, east in zip(lat, lon, strict=True)
+    )
+    return pd.Index(list(names))
+
+
+def name_digits(field: Field) -> int:
+    """Enough digits to give each of a field's cells a name of its own."""
+    row = field.isel(y=[field.sizes["y"] // 2]) if grids.is_curvilinear(field) else field
+    near = grids.tolerance(row["lat"].values, row["lon"].values)
+    return max(6, 3 + int(np.ceil(-np.log10(near))))
 
 
 def anomaly_periods(field: Field) -> tuple[tuple[str, ...], ...]:

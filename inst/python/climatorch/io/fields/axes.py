@@ -1,172 +1,195 @@
-"""Finding a field's axes, and giving them one name, order and direction."""
+"""Finding a field's axes, and giving them one name and order."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from climatorch.core.checks import import_extra, quoted
 from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes
 
 # An xarray.DataArray, which cannot be named where the extra is absent.
 Field: TypeAlias = Any
 
+# ERA5 keeps final and preliminary data along this dimension, until the values are read.
+VERSION = "expver"
 ORDER = ("member", "time", "variable", "level", "lat", "lon", "y", "x")
-# Names and CF standard names, the most telling first.
+# For files without CF attributes. The most telling come first.
 NAMES = {
-    "lat": ("lat", "latitude", "nav_lat"),
-    "lon": ("lon", "longitude", "nav_lon"),
-    "time": ("valid_time", "time", "date", "t"),
+    "lat": ("lat", "latitude", "nav_lat", "xlat", "lat2d", "lats"),
+    "lon": ("lon", "longitude", "nav_lon", "xlong", "lon2d", "lons", "long"),
+    "time": ("valid_time", "time", "date", "t", "timestep", "frtime"),
     "level": ("level", "lev", "plev", "pressure_level", "depth", "zlev", "height", "z"),
     "member": ("member", "realization", "number", "member_id", "ensemble", "ens"),
+    "y": ("y", "rlat", "northing"),
+    "x": ("x", "rlon", "easting"),
 }
-UNITS = {
-    "lat": ("degrees_north", "degree_north", "degrees_n", "degree_n"),
-    "lon": ("degrees_east", "degree_east", "degrees_e", "degree_e"),
+CF_KEYS = {
+    "lat": ("latitude",),
+    "lon": ("longitude",),
+    "time": ("time", "T"),
+    "level": ("vertical", "Z"),
+    "y": ("Y",),
+    "x": ("X",),
 }
-CF_AXES = {"time": "T", "level": "Z"}
-# Degrees. Coordinates stored as float32 differ from their float64 twins by less.
-TOLERANCE = 1e-4
+UNITS = {"lat": "degrees_north", "lon": "degrees_east"}
+NOT_GEOGRAPHIC = ("grid_l", "projection_")
+
+Roles = dict[str, list[Hashable]]
 
 
 def xarray() -> Any:
+    import_extra("cf_xarray", "fields")
     return import_extra("xarray", "fields")
 
 
-def has_role(name: Hashable, variable: Any, role: str) -> bool:
-    attrs = variable.attrs
-    return (
-        str(name).lower() in NAMES[role]
-        or str(attrs.get("standard_name", "")).lower() in NAMES[role]
-        or str(attrs.get("units", "")).lower() in UNITS.get(role, ())
-        or ("axis" in attrs and attrs["axis"] == CF_AXES.get(role))
-        or (role == "level" and "positive" in attrs)
-        or (role == "time" and variable.dims == (name,) and _holds_times(variable))
+def cf_names(data: Any) -> dict[str, Any]:
+    """The coordinates of each CF role, and under "bounds" all their bounds."""
+    described = tuple(
+        (name, coord.dims, tuple(_cf_attributes(coord.attrs)))
+        for name, coord in data.coords.variables.items()
     )
+    return _cf_names(described)
+
+
+def _cf_attributes(attrs: dict[str, Any]) -> list[tuple[str, str]]:
+    """Without the start of a time's units, which may differ from file to file."""
+    return [(k, v.partition(" since ")[0]) for k, v in attrs.items() if isinstance(v, str)]
+
+
+@lru_cache(maxsize=64)
+def _cf_names(described: tuple[Any, ...]) -> dict[str, Any]:
+    """cf_xarray takes longer than reading a small file, and the files of a field are alike."""
+    coords = {
+        name: (dims, np.zeros([1] * len(dims)), dict(attrs)) for name, dims, attrs in described
+    }
+    found = xarray().Dataset(coords=coords).cf
+    bounds = [name for names in found.bounds.values() for name in names]
+    return found.coordinates | found.axes | {"bounds": bounds}
+
+
+def roles_in(data: Any) -> Roles:
+    """The coordinates and dimensions that may play each role."""
+    by_cf = cf_names(data)
+    coords = {name: coord.variable for name, coord in data.coords.items()}
+    roles: Roles = {role: [] for role in NAMES}
+    for name in dict.fromkeys([*data.dims, *coords]):
+        attrs = coords[name].attrs if name in coords else {}
+        words = {str(word).lower() for word in (name, attrs.get("standard_name"))}
+        words |= {str(attrs.get("long_name")).lower()} & {"latitude", "longitude"}
+        if name in data.dims and name in coords and _holds_times(coords[name]):
+            words.add("time")
+        for role, names in NAMES.items():
+            if words & set(names) or any(name in by_cf.get(k, ()) for k in CF_KEYS.get(role, ())):
+                roles[role].append(name)
+        if str(attrs.get("standard_name")).startswith(NOT_GEOGRAPHIC):
+            roles |= {role: [other for other in roles[role] if other != name] for role in UNITS}
+    return roles
 
 
 def _holds_times(variable: Any) -> bool:
     return variable.dtype.kind == "M" or " since " in str(variable.attrs.get("units", ""))
 
 
-def _find(array: Field, role: str) -> Hashable | None:
-    names = dict.fromkeys([*array.dims, *array.coords])
-    found = [name for name in names if has_role(name, array[name], role)]
-    found = [name for name in found if array[name].ndim <= (2 if role in UNITS else 1)]
-    # Prefer a coordinate that varies to a single value, and one with values to a bare dimension.
+def _best(array: Field, role: str, names: list[Hashable]) -> Hashable | None:
+    """Prefer a coordinate that varies to one value, and one with values to a bare dimension."""
+    stated = str(array.encoding.get("coordinates", array.attrs.get("coordinates"))).split()
     rank = {name: position for position, name in enumerate(NAMES[role])}
     return min(
-        found,
-        key=lambda name: (not array[name].ndim, name not in array.coords, rank.get(str(name), 99)),
+        (name for name in names if array[name].ndim <= (2 if role in UNITS else 1)),
+        key=lambda name: (
+            not array[name].ndim,
+            name not in array.coords,
+            name not in (*array.dims, *stated),
+            rank.get(str(name), 99),
+        ),
         default=None,
     )
 
 
+def is_named(array: Field) -> bool:
+    """Whether `name_axes` would change nothing."""
+    in_order = tuple(dim for dim in ORDER if dim in array.dims)
+    return (
+        array.dims == in_order
+        and array.dims[-2:] in (("lat", "lon"), ("y", "x"))
+        and {"lat", "lon"} <= set(array.coords) <= {*ORDER, "units"}
+        and all(dim in array.coords for dim in array.dims[:-2])
+        and array["lat"].dims in (("lat",), ("y", "x"))
+        and 1 not in (array.sizes.get("level"), array.sizes.get("member"))
+    )
+
+
 def name_axes(array: Field) -> Field:
-    """Rename and order the axes. No values are read."""
-    found = {role: name for role in NAMES if (name := _find(array, role)) is not None}
-    if not all(found.get(role) in array.coords for role in UNITS):
-        raise InputError(
-            f"'{array.name}' has no latitude and longitude: its dimensions are "
-            f"{quoted(array.dims)}. Give it coordinates named 'lat' and 'lon'."
-        )
-    coords = {role: array[name].variable for role, name in found.items()}
-    dims = {coord.dims[0]: role for role, coord in coords.items() if coord.ndim == 1}
-    if coords["lat"].ndim == 2:
-        dims |= dict(zip(coords["lat"].dims, ("y", "x"), strict=True))
-    elif coords["lat"].dims == coords["lon"].dims or not coords["lat"].ndim * coords["lon"].ndim:
-        raise InputError(f"'{array.name}' holds points or a section, not a grid.")
+    """Rename and order the axes. A projected grid may be left with `y` and `x` alone."""
+    if is_named(array):
+        return array
+    array = _by_valid_time(array)
+    roles = roles_in(array)
+    found = {role: name for role in NAMES if (name := _best(array, role, roles[role])) is not None}
+    plane = _plane(array, found)
+    others = {role: name for role, name in found.items() if role in ORDER[:4]}
+    others = {role: name for role, name in others.items() if not set(array[name].dims) & set(plane)}
+    dims = {array[name].dims[0]: role for role, name in others.items() if array[name].ndim} | plane
+    places = {role: name for role in ORDER[4:] if (name := found.get(role)) in array.coords}
+    coords = {}
+    for role, name in (others | places).items():
+        coord = array[name].variable.to_base_variable()
+        along = tuple(dims.get(dim) for dim in coord.dims)
+        if along in ((), (role,)) if role in others else along in ((role,), ("y", "x")):
+            coord.dims = along
+            coords[role] = coord
     kept = [name for name in array.coords if name in ("variable", "units")]
-    array = array.drop_vars([name for name in array.coords if name not in kept]).rename(dims)
-    for role, coord in coords.items():
-        along = [dims[dim] for dim in coord.dims]
-        array = array.assign_coords({role: (along, coord.values, coord.attrs)})
-    return _drop_spare_axes(array).transpose(*ORDER, missing_dims="ignore")
+    array = array.drop_vars([name for name in array.coords if name not in kept])
+    array = _drop_spare_axes(array, dims).rename(
+        {old: new for old, new in dims.items() if old != new}
+    )
+    array = array.assign_coords(coords)
+    array = array.squeeze([dim for dim in ("level", "member") if array.sizes.get(dim) == 1])
+    return array.transpose(VERSION, *ORDER, missing_dims="ignore")
 
 
-def _drop_spare_axes(array: Field) -> Field:
-    unknown = [dim for dim in array.dims if dim not in ORDER]
-    if wide := [dim for dim in unknown if array.sizes[dim] > 1]:
+def _plane(array: Field, found: dict[str, Hashable]) -> dict[Hashable, str]:
+    """The new names of the two dimensions that a map has."""
+    for pair in (("lat", "lon"), ("y", "x")):
+        if all(found.get(role) in array.coords for role in pair):
+            down, across = (array[found[role]].dims for role in pair)
+            if len(down) == 2 and down == across:
+                return dict(zip(down, ("y", "x"), strict=True))
+            if len(down) == len(across) == 1 and down != across:
+                return dict(zip(down + across, pair, strict=True))
+            if pair == ("lat", "lon") and not all(found.get(r) in array.indexes for r in "yx"):
+                raise InputError(f"'{array.name}' holds points or a section, not a grid.")
+    raise InputError(
+        f"'{array.name}' has no latitude and longitude: its dimensions are {quoted(array.dims)}. "
+        "Give its values to as_field() with `lat` and `lon`."
+    )
+
+
+def _by_valid_time(array: Field) -> Field:
+    """A forecast is dated by the time that it is for, not by its start."""
+    if "valid_time" not in array.coords:
+        return array
+    starts = [name for name in roles_in(array)["time"] if name != "valid_time"]
+    single = [dim for dim in (*array["valid_time"].dims, *starts) if array.sizes.get(dim) == 1]
+    array = array.squeeze(set(single) - {"valid_time"})
+    valid = array["valid_time"].variable
+    if len(np.unique(valid)) < valid.size and valid.ndim > 1:
+        raise InputError(
+            f"'{array.name}' has several forecasts for one time. Choose one value of "
+            f"{' or '.join(map(repr, valid.dims))} with `select` in read_field()."
+        )
+    if valid.ndim > 1:
+        array = array.stack(forecast=valid.dims, create_index=False)
+    return array.drop_vars(starts, errors="ignore")
+
+
+def _drop_spare_axes(array: Field, known: dict[Hashable, str]) -> Field:
+    spare = [dim for dim in array.dims if dim not in (*known, "variable", VERSION)]
+    if wide := [dim for dim in spare if array.sizes[dim] > 1]:
         raise InputError(
             f"'{array.name}' has the dimension {quoted(wide)}, which is no time, level, member, "
-            "latitude or longitude. Select one of its values, or rename it 'level' or 'member'."
+            "latitude or longitude. Choose one of its values with `select` in read_field()."
         )
-    single = [dim for dim in ("level", "member") if array.sizes.get(dim) == 1]
-    return array.squeeze(unknown + single)
-
-
-def is_curvilinear(field: Field) -> bool:
-    return bool(field["lat"].ndim == 2)
-
-
-def orient(field: Field, notes: Notes) -> Field:
-    """South to north, and west to east without a jump, whatever the file's convention."""
-    if is_curvilinear(field):
-        return field
-    lat = field["lat"].values.astype(float).round(5)
-    lon, columns = np.unique((field["lon"].values.astype(float) % 360).round(5), return_index=True)
-    if not np.isfinite(lon).all() or not (np.abs(lat) <= 90 + TOLERANCE).all():
-        raise InputError("Latitudes must lie from -90 to 90, and longitudes must be finite.")
-    notes.add(field.sizes["lon"] - len(lon), "longitude", "dropped for repeating another")
-    gaps = np.diff(lon, prepend=lon[-1] - 360)
-    start = int(np.argmax(gaps > gaps.max() - 10 * TOLERANCE))
-    lon = np.concatenate([lon[start:] - 360 * (start > 0), lon[:start]])
-    if start and lon[-1] > 180 and lon[0] < -180:
-        lon += 360
-    rows = np.argsort(lat)
-    field = take(take(field, "lat", rows), "lon", np.roll(columns, -start))
-    return field.assign_coords(
-        lat=("lat", lat[rows], {"units": UNITS["lat"][0]}),
-        lon=("lon", lon.round(5), {"units": UNITS["lon"][0]}),
-    )
-
-
-def take(field: Field, dim: str, positions: np.ndarray) -> Field:
-    """A run is taken as a slice, which copies nothing and reads quickly from a file."""
-    is_run = len(positions) and (np.diff(positions) == 1).all()
-    return field.isel({dim: slice(positions[0], positions[-1] + 1) if is_run else positions})
-
-
-def describe_grid(lat: np.ndarray, lon: np.ndarray) -> str:
-    rows, columns = lat.shape if lat.ndim == 2 else (len(lat), len(lon))
-    return (
-        f"{rows} x {columns} cells (latitude {lat.min():g} to {lat.max():g}, "
-        f"longitude {lon.min():g} to {lon.max():g})"
-    )
-
-
-def on_grid(field: Field, lat: np.ndarray, lon: np.ndarray, owner: str) -> Field:
-    """Cut out the cells at `lat` and `lon`, which the field must all have."""
-    own_lat, own_lon = field["lat"].values, field["lon"].values
-    if lat.ndim == own_lat.ndim == 1:
-        near = [_degrees_apart(a[:, None], b) for a, b in ((lat, own_lat), (lon, own_lon))]
-        if all((distance.min(axis=1) < 10 * TOLERANCE).all() for distance in near):
-            field = take(take(field, "lat", near[0].argmin(axis=1)), "lon", near[1].argmin(axis=1))
-            return field.assign_coords(
-                lat=field["lat"].copy(data=lat), lon=field["lon"].copy(data=lon)
-            )
-    elif lat.shape == own_lat.shape:
-        apart = _degrees_apart(np.stack([lat, lon]), np.stack([own_lat, own_lon]))
-        if np.nanmax(apart) < 10 * TOLERANCE:
-            return field
-    raise InputError(
-        f"The field has {describe_grid(own_lat, own_lon)}, but {owner} has "
-        f"{describe_grid(lat, lon)}. Bring it to that grid first."
-    )
-
-
-def _degrees_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.abs((first - second + 180) % 360 - 180)
-
-
-def area_weights(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """(rows, columns): each cell's share of the area, up to a factor."""
-    if lat.ndim == 1:
-        widths = [np.gradient(axis) if len(axis) > 1 else np.ones(1) for axis in (lat, lon)]
-        return np.outer(np.cos(np.deg2rad(lat)) * widths[0], widths[1])
-    north, east = np.deg2rad(lat), np.deg2rad(lon)
-    points = np.stack(
-        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], 2
-    )
-    return np.nan_to_num(np.linalg.norm(np.cross(*np.gradient(points, axis=(0, 1))), axis=2))
+    return array.squeeze(spare)

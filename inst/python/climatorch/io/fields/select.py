@@ -1,15 +1,21 @@
 """Choosing a box, levels and dates."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from climatorch.core.checks import as_list, is_number, quoted, shown
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.io.fields.axes import TOLERANCE, Field, describe_grid, is_curvilinear, orient, take
+from climatorch.io.fields import grids
+from climatorch.io.fields.axes import Field
+from climatorch.io.fields.dating import decoded
 from climatorch.time import calendars
 from climatorch.time.parsing import date_parts, text_parts
+
+N_PROBES = 41
 
 
 def _bounds(values: Any, name: str) -> list[float]:
@@ -19,49 +25,117 @@ def _bounds(values: Any, name: str) -> list[float]:
     return bounds
 
 
-def select_box(field: Field, lat: Any, lon: Any) -> Field:
-    """Keep the cells whose centres are in the box, which runs east from its first longitude."""
-    if lat is None and lon is None:
-        return field
-    if is_curvilinear(field):
-        raise InputError(
-            "A box needs a regular latitude-longitude grid, but this one is rotated or "
-            "curvilinear. Leave out `lat` and `lon`, or regrid the field first."
-        )
+def box_edges(lat: Any, lon: Any) -> tuple[float, float, float, float]:
+    """South, north, west and width. A box runs east from its first longitude."""
     south, north = sorted(_bounds((-90, 90) if lat is None else lat, "lat"))
     west, east = _bounds((0, 360) if lon is None else lon, "lon")
+    return south, north, west, 360 if east - west >= 360 else (east - west) % 360
+
+
+def _in_box(field: Field, lat: Any, lon: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the field's latitudes and its longitudes."""
+    south, north, west, width = box_edges(lat, lon)
     own_lat, own_lon = field["lat"].values, field["lon"].values
-    width = 360 if east - west >= 360 else (east - west) % 360
-    rows = np.flatnonzero((own_lat >= south - TOLERANCE) & (own_lat <= north + TOLERANCE))
-    columns = np.flatnonzero((own_lon - west + TOLERANCE) % 360 <= width + 2 * TOLERANCE)
-    if not len(rows) or not len(columns):
+    slack = grids.tolerance(own_lat, own_lon) / 10
+    rows = (own_lat >= south - slack) & (own_lat <= north + slack)
+    columns = (own_lon - west + slack) % 360 <= width + 2 * slack
+    if own_lat.ndim == 2:
+        rows = columns = rows & columns
+    if not rows.any() or not columns.any():
         raise InputError(
-            f"The box (latitude {south:g} to {north:g}, longitude {west:g} east to {east:g}) is "
-            f"empty: the field has {describe_grid(own_lat, own_lon)}."
+            f"The box (latitude {south:g} to {north:g}, longitude {west:g} east to "
+            f"{west + width:g}) is empty: the field has {grids.describe_grid(own_lat, own_lon)}."
         )
-    return orient(take(take(field, "lat", rows), "lon", columns), Notes())
+    return rows, columns
+
+
+def select_box(field: Field, lat: Any, lon: Any) -> Field:
+    """Keep the cells whose centres are in the box, or the rows and columns that hold them."""
+    if lat is None and lon is None:
+        return field
+    rows, columns = _in_box(field, lat, lon)
+    if rows.ndim == 1:
+        field = grids.take(field, "lat", np.flatnonzero(rows))
+        return grids.orient(grids.take(field, "lon", np.flatnonzero(columns)), Notes())
+    y, x = np.nonzero(rows)
+    return field.isel(y=slice(y.min(), y.max() + 1), x=slice(x.min(), x.max() + 1))
+
+
+def blank_outside(field: Field, lat: Any, lon: Any) -> Field:
+    """Mask the corners that `select_box` leaves on a grid that is turned against the box."""
+    if not grids.is_curvilinear(field) or (lat is None and lon is None):
+        return field
+    return field.copy(data=np.where(_in_box(field, lat, lon)[0], field.data, np.float32("nan")))
+
+
+def share_covered(field: Field, lat: Any, lon: Any) -> float:
+    """How much of a box lies within a step of the field's cells. An open side is not judged."""
+    south, north, west, width = box_edges(lat, lon)
+    down, across = np.linspace(south, north, N_PROBES), west + np.linspace(0, width, N_PROBES)
+    own_lat, own_lon = field["lat"].values, field["lon"].values
+    if own_lat.ndim == 2 and lat is not None and lon is not None and own_lat.size > 1:
+        points = grids.on_sphere(own_lat, own_lon).reshape(-1, 3)
+        tree = KDTree(points := points[np.isfinite(points).all(axis=1)], balanced_tree=False)
+        away, nearest = tree.query(grids.on_sphere(*grids.centres(down, across)).reshape(-1, 3))
+        step = tree.query(points[nearest], min(5, len(points)))[0][:, -1]
+        return float(np.mean(away <= step))
+    share = 1.0
+    for side, probes, own in ((lat, down, own_lat), (lon, across, grids.unwrapped(own_lon))):
+        step = np.nanmedian(np.abs(np.diff(own))) if own.shape[-1] > 1 else 0
+        start, end = (
+            np.nanmin(own) - step - grids.TOLERANCE,
+            np.nanmax(own) + step + grids.TOLERANCE,
+        )
+        share *= 1.0 if side is None else float(np.mean((probes - start) % 360 <= end - start))
+    return share
+
+
+def select_along(dataset: Any, choices: Any) -> Any:
+    """Choose along any dimensions of a data set, by value or else by position from 1."""
+    if not isinstance(choices, Mapping):
+        raise InputError(
+            f"`select` must give a value for each named dimension, not {shown(choices)}."
+        )
+    for dim, wanted in choices.items():
+        if dim not in dataset.dims:
+            continue
+        coord = dataset[dim] if dim in dataset.variables else dataset[dim] + 1
+        if " since " in str(coord.attrs.get("units")) and not is_number(wanted):
+            at = np.flatnonzero(in_period(decoded(coord.values, coord.attrs), wanted, dim)).tolist()
+        else:
+            at = _positions(coord.values, wanted, f"There is no {dim}", "Its values")
+        dataset = dataset.isel({dim: at if len(at) > 1 else at[0]})
+    return dataset
+
+
+def _positions(present: np.ndarray, wanted: Any, absent: str, these: str) -> list[int]:
+    positions = []
+    for value in as_list(wanted):
+        are_numbers = is_number(value) and present.dtype.kind in "iuf"
+        matches = (
+            np.isclose(present, value, 1e-6) if are_numbers else present.astype(str) == str(value)
+        )
+        if not matches.any():
+            raise InputError(
+                f"{absent} {shown(value)}. {these} are {quoted(present, 40) or 'none'}."
+            )
+        positions.append(int(matches.argmax()))
+    return positions
 
 
 def select_levels(field: Field, levels: Any) -> Field:
     if levels is None:
         return field
     present = np.atleast_1d(field["level"].values) if "level" in field.coords else np.empty(0)
-    positions = []
-    for level in as_list(levels):
-        matches = np.isclose(present, level) if is_number(level) else present == level
-        if not matches.any():
-            raise InputError(
-                f"'{field.name}' has no level {shown(level)}. "
-                f"Its levels are {quoted(present, 40) or 'none'}."
-            )
-        positions.append(int(matches.argmax()))
+    positions = _positions(present, levels, f"'{field.name}' has no level", "Its levels")
     if "level" not in field.dims:
         return field
     return field.isel(level=positions if len(positions) > 1 else positions[0])
 
 
-def has_dates(field: Field) -> bool:
-    return "time" in field.dims and field["time"].dtype.kind in "MO"
+def has_dates(field: Field, even_one: bool = False) -> bool:
+    """With `even_one`, a single date that is no axis counts too."""
+    return "time" in (field.coords if even_one else field.dims) and field["time"].dtype.kind in "MO"
 
 
 def require_dates(field: Field) -> Any:

@@ -1,9 +1,10 @@
-"""Opening a NetCDF file or a Zarr store as a data set, without reading its values."""
+"""Opening a NetCDF file, a GRIB file or a Zarr store as data sets, without reading values."""
 
 import math
 import mmap
 import os
 import threading
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ from typing import Any
 import numpy as np
 
 from climatorch.core.checks import import_extra
-from climatorch.core.errors import InputError
+from climatorch.core.errors import ClimatorchError, InputError
+from climatorch.core.files import file_stamp, require_unchanged
 from climatorch.io.fields import axes
+from climatorch.io.fields.grib import is_grib, open_grib
+from climatorch.io.rasters import is_raster
 
 VALUES_PER_CHUNK = 2**19
 UNDECODED = {"decode_times": False, "decode_timedelta": False, "cache": False}
@@ -24,24 +28,35 @@ def is_zarr(path: Any) -> bool:
     return any(Path(path, name).is_file() for name in ("zarr.json", ".zgroup"))
 
 
-def open_store(path: str) -> Any:
+def open_store(path: str) -> list[Any]:
     xarray, whole_path = axes.xarray(), os.path.abspath(path)
+    kind = "Zarr" if is_zarr(path) else "GRIB" if is_grib(path) else "NetCDF"
     try:
-        if is_zarr(path):
+        if kind == "Zarr":
             import_extra("zarr", "dask")
-            return xarray.open_dataset(whole_path, engine="zarr", consolidated=False, **UNDECODED)
-        return _open_netcdf(whole_path)
-    except (OSError, ValueError) as error:
-        kind = "Zarr" if is_zarr(path) else "NetCDF"
-        raise InputError(f"'{path}' cannot be read as {kind}: {error}.") from error
+            return [xarray.open_dataset(whole_path, engine="zarr", consolidated=False, **UNDECODED)]
+        with warnings.catch_warnings():
+            # Several fill values are all masked, as they should be.
+            warnings.filterwarnings("ignore", "variable .* has multiple fill values")
+            return (
+                open_grib(whole_path, UNDECODED) if kind == "GRIB" else [_open_netcdf(whole_path)]
+            )
+    except ClimatorchError:
+        raise
+    except Exception as error:  # Decoders raise many kinds of error on a damaged file.
+        raise InputError(
+            f"'{path}' cannot be read as {kind}: {error}. If it is whole, open it with another "
+            "tool, and give the values to as_field()."
+        ) from error
 
 
 def in_chunks(dataset: Any, path: str) -> Any:
     """As Dask arrays. Stored chunks are joined along time only, so that tiles read quickly."""
     dask_array, names = import_extra("dask.array", "dask"), list(dataset.variables)
-    times = [dim for dim in dataset.dims if axes.has_role(dim, dataset[dim], "time")]
+    times = axes.roles_in(dataset)["time"]
     # The arrays' names tell a resumed run whether the file has changed.
-    token = repr((os.path.abspath(path), stamp := _stamp(path)))
+    token = repr((os.path.abspath(path), stamp := file_stamp(path)))
+    is_netcdf = not (is_zarr(path) or is_raster(path) or is_grib(path))
     chunked = {}
     for name, array in dataset.data_vars.items():
         if array.ndim < 2 or array.dtype.kind not in "biuf":
@@ -50,7 +65,7 @@ def in_chunks(dataset: Any, path: str) -> Any:
         sizes = {dim: stored.get(dim, 1 if dim in times else n) for dim, n in array.sizes.items()}
         if time := next((dim for dim in sizes if dim in times), None):
             sizes[time] *= max(1, VALUES_PER_CHUNK // max(1, math.prod(sizes.values())))
-        if is_zarr(path):
+        if not is_netcdf:
             chunked[name] = array.variable.chunk(sizes, name=f"{name}-{token}")
             continue
         others = tuple(other for other in names if other != name)
@@ -61,10 +76,6 @@ def in_chunks(dataset: Any, path: str) -> Any:
         values = dask_array.from_array(source, tuple(sizes.values()), f"{name}-{token}", meta=meta)
         chunked[name] = array.variable.copy(data=values)
     return dataset.assign(chunked)
-
-
-def _stamp(path: str) -> tuple[int, float]:
-    return os.path.getsize(path), os.path.getmtime(path)
 
 
 def _open_netcdf(path: str) -> Any:
@@ -91,7 +102,7 @@ class _StoredVariable:
     """What Dask reads chunks from. The file is open only during a read, in whichever process."""
 
     path: str
-    stamp: tuple[int, float]
+    stamp: Any
     name: str
     others: tuple[str, ...]
     shape: tuple[int, ...]
@@ -102,8 +113,7 @@ class _StoredVariable:
         return len(self.shape)
 
     def __getitem__(self, region: Any) -> np.ndarray:
-        if not os.path.exists(self.path) or _stamp(self.path) != self.stamp:
-            raise InputError(f"'{self.path}' has changed since it was read. Read it again.")
+        require_unchanged(self.path, self.stamp)
         options = {"engine": "netcdf4", "drop_variables": self.others, **UNDECODED}
         # The NetCDF library cannot open files in two threads at once.
         with _one_read_at_a_time, axes.xarray().open_dataset(self.path, **options) as dataset:

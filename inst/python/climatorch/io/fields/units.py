@@ -1,23 +1,67 @@
-"""Comparing the units of two fields."""
+"""Converting between the units of two fields."""
 
 import re
+from typing import Any
 
+import numpy as np
+
+from climatorch.core.checks import import_extra
 from climatorch.core.errors import InputError
+from climatorch.io.fields.axes import Field
 
-# Where each scale has its zero, in kelvin.
-TEMPERATURE_ZEROS = {"k": 0.0, "kelvin": 0.0, "c": 273.15, "celsius": 273.15}
+# What files mean by these, where UDUNITS reads a coulomb, a millibarn or nothing.
+ALIASES = {
+    **dict.fromkeys(("k", "kelvin"), "K"),
+    **dict.fromkeys(("c", "celsius"), "degC"),
+    **dict.fromkeys(("f", "fahrenheit"), "degF"),
+    **dict.fromkeys(("mb", "millibars", "hpa"), "hPa"),
+}
+DIFFERENCE = "difference in "
+# In kelvin. No air is as cold, and no anomaly as large.
+COLDEST = 100
 
 
 def _spelling(units: str) -> str:
-    plain = re.sub(r"^(degrees?|deg|°)|[\s_*^]", "", units.lower())
-    return re.sub(r"/([a-z]+)$", r"\1-1", plain)
+    return re.sub(r"^(degrees?|deg|°)|[\s_*^]", "", units.lower())
 
 
-def offset_to(wanted: str, units: str, name: str, owner: str) -> float:
-    """What to add to values in `units`. Units that are not stated are taken to agree."""
-    source, target = _spelling(units), _spelling(wanted)
-    if not source or not target or source == target:
-        return 0.0
-    if source in TEMPERATURE_ZEROS and target in TEMPERATURE_ZEROS:
-        return TEMPERATURE_ZEROS[source] - TEMPERATURE_ZEROS[target]
-    raise InputError(f"'{name}' is in '{units}', but {owner} has it in '{wanted}'. Convert it.")
+def of(field: Field) -> str:
+    """The units, marked if the values are differences, to which no offset applies."""
+    units = str(field.attrs.get("units", ""))
+    if (scale := ALIASES.get(_spelling(units))) not in ("K", "degC", "degF"):
+        return units
+    words = f"{field.name} {field.attrs.get('long_name')} {' '.join(field.attrs)}".lower()
+    is_difference = "anom" in words
+    if scale == "K" and not is_difference:
+        last_map = np.abs(field[(-1,) * (field.ndim - 2)].values)
+        is_difference = 0 < np.fmax.reduce(last_map, None) < COLDEST
+    return DIFFERENCE + units if is_difference else units
+
+
+def conversion(wanted: str, units: str, name: str, owner: str) -> tuple[float, float]:
+    """The scale and the offset. Units that are not stated are taken to agree."""
+    is_difference = DIFFERENCE in units + wanted
+    units, wanted = (text.removeprefix(DIFFERENCE) for text in (units, wanted))
+    if not units.strip() or not wanted.strip() or _spelling(units) == _spelling(wanted):
+        return 1.0, 0.0
+    cf_units = import_extra("cf_units", "fields")
+    try:
+        with cf_units.suppress_errors():
+            source, target = (
+                cf_units.Unit(ALIASES.get(_spelling(text), text.replace("**", "^")))
+                for text in (units, wanted)
+            )
+            zero, one = source.convert(np.array([0.0, 1.0]), target)
+    except ValueError as error:
+        raise InputError(
+            f"'{name}' is in '{units}', but {owner} has it in '{wanted}'. Convert its values, and "
+            "give them to as_field() with those `units`."
+        ) from error
+    return float(one - zero), 0.0 if is_difference else float(zero)
+
+
+def values_in(wanted: str, field: Field, name: str, owner: str) -> Any:
+    if wanted.removeprefix(DIFFERENCE) == field.attrs.get("units", ""):
+        return field.data
+    scale, offset = conversion(wanted, of(field), name, owner)
+    return field.data * np.float32(scale) + np.float32(offset)

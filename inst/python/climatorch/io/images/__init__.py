@@ -1,1 +1,1 @@
-"""Finding and decoding images. Pillow and tifffile are optional, and imported when used."""
+"""Finding and decoding images. Pillow and rasterio are optional, and imported when used."""

@@ -49,3 +49,8 @@ def colours_first(present: Sequence[str]) -> list[int]:
         if set(map(_plain, names)) <= set(map(_plain, present)):
             first = band_positions(names[:3], present)
     return first + [position for position in range(len(present)) if position not in first]
+
+
+def shares_names(wanted: Sequence[str], present: Sequence[str]) -> bool:
+    """Names with nothing in common, such as 'red' and 'B04', leave the bands to their order."""
+    return bool(set(map(_plain, wanted)) & set(map(_plain, present)))

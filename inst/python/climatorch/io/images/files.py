@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,23 +11,35 @@ import numpy as np
 
 from climatorch.core.checks import import_extra
 from climatorch.core.errors import ClimatorchError, InputError
+from climatorch.io.rasters import (
+    DRIVERS,
+    declares_missing,
+    is_raster,
+    named_bands,
+    open_raster,
+    read_masked,
+)
 
-TIFF_SUFFIXES = (".tif", ".tiff")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", *TIFF_SUFFIXES)
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", *DRIVERS)
 PICTURE_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF")
+# Where a PNG's header has its bits per sample.
+PNG_DEPTH = slice(24, 25)
 MAX_VALUES = 200_000_000
-GDAL_NODATA_TAG = 42113
-# The TIFF colour spaces whose samples are the values themselves: grey and RGB.
-PLAIN_PHOTOMETRICS = (1, 2)
 
 
 @dataclass(frozen=True)
 class Picture:
-    """`white` is the largest value of an 8-bit or 16-bit file, and 0 for any other source."""
+    """`white` is the largest value of an 8-bit or 16-bit file, and 0 for any other source.
+
+    `scaling` is the scale and the offset of each band, if its file has any. They are not applied.
+    """
 
     pixels: np.ndarray
     white: int = 0
     was_transparent: bool = False
+    names: tuple[str, ...] = ()
+    scaling: np.ndarray | None = None
+    declares_missing: bool = False
 
 
 def white_of(pixels: np.ndarray) -> int:
@@ -43,23 +56,32 @@ def refuse_if_huge(shape: tuple[int, ...], what: str) -> None:
 
 def read_picture(path: Path) -> Picture:
     try:
-        return _read_tiff(path) if path.suffix.lower() in TIFF_SUFFIXES else _read_photo(path)
+        return _read_raster(path) if is_raster(path) else _read_photo(path)
     except ClimatorchError:
         raise
     except Exception as error:  # Decoders raise many kinds of error on a damaged file.
+        cause = str(error.__cause__ or error).rstrip(".")
         raise InputError(
-            f"Cannot read the image '{path}': {str(error).rstrip('.')}. Replace or remove it."
+            f"Cannot read the image '{path}': {cause}. Replace or remove it."
         ) from error
 
 
 def _read_photo(path: Path) -> Picture:
-    pillow, operations = (import_extra(f"PIL.{name}", "images") for name in ("Image", "ImageOps"))
+    pillow = import_extra("PIL.Image", "images")
     with warnings.catch_warnings():
         # The check below covers what Pillow warns of.
         warnings.simplefilter("ignore", pillow.DecompressionBombWarning)
         with pillow.open(path, formats=PICTURE_FORMATS) as image:
             refuse_if_huge((len(image.getbands()), image.height, image.width), f"'{path}'")
-            return from_pillow(operations.exif_transpose(image))
+            if image.format == "PNG" and image.mode in ("RGB", "RGBA") and _is_deep(path):
+                # Pillow would keep 8 of the 16 bits.
+                return _read_raster(path, "PNG")
+            return from_pillow(image)
+
+
+def _is_deep(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(PNG_DEPTH.stop)[PNG_DEPTH] == bytes([16])
 
 
 def is_pillow_image(item: Any) -> bool:
@@ -67,6 +89,7 @@ def is_pillow_image(item: Any) -> bool:
 
 
 def from_pillow(image: Any) -> Picture:
+    image = import_extra("PIL.ImageOps", "images").exif_transpose(image)
     is_deep = image.mode.startswith(("I", "F"))
     has_alpha = not is_deep and ("A" in image.mode or "transparency" in image.info)
     if not is_deep:
@@ -86,45 +109,46 @@ def _on_white(pixels: np.ndarray) -> Picture:
     return Picture(shown, white, bool((opacity < 1).any()))
 
 
-def _read_tiff(path: Path) -> Picture:
-    tifffile = import_extra("tifffile", "images")
-    with tifffile.TiffFile(path) as tiff:
-        first, page = tiff.series[0], tiff.series[0].keyframe
-        # Some writers put each band on a page of its own. Smaller pages are previews.
-        parts = [part for part in tiff.series if part.shape == first.shape]
-        refuse_if_huge(first.shape if len(parts) == 1 else (len(parts), *first.shape), f"'{path}'")
-        if _needs_pillow(page, tifffile, len(parts) * math.prod(first.shape)):
+def _read_raster(path: Path, driver: str | None = None) -> Picture:
+    with open_raster(path.absolute(), "images", driver) as raster, ExitStack() as files:
+        shape = raster.count, *raster.shape
+        colours = [colour.name for colour in raster.colorinterp]
+        if colours[0] == "palette" and raster.driver == "GTiff":
+            refuse_if_huge(shape, f"'{path}'")
             return _read_photo(path)
-        pixels = np.concatenate([_bands_first(part.asarray(), part.axes) for part in parts])
-        nodata = page.tags.valueof(GDAL_NODATA_TAG)
-        if page.extrasamples and page.extrasamples[-1] and _is_mask(pixels[-1]):
+        # Some writers put each band on a page of its own.
+        pages = [files.enter_context(open_raster(p, "images", "GTiff")) for p in raster.subdatasets]
+        pages = [page for page in pages if page.shape == raster.shape] or [raster]
+        refuse_if_huge((sum(page.count for page in pages), *raster.shape), f"'{path}'")
+        is_masked = declares_missing(raster, with_alpha=False)
+        pixels = np.concatenate(
+            [read_masked(p, p.indexes) if is_masked else p.read() for p in pages]
+        )
+        if len(pages) > 1 and pixels.shape[0] == pixels.shape[1] > pixels.shape[2]:
+            # tifffile writes a plain (height, width, bands) array as one page for each row.
+            pixels = pixels.transpose(2, 0, 1)
+        if colours[-1] == "alpha" and not is_masked and (driver or _is_mask(pixels[-1])):
             return _on_white(pixels)
-    if nodata is not None and (absent := pixels == float(nodata)).any():
-        return Picture(np.where(absent, np.nan, pixels.astype(np.float32)), white_of(pixels))
-    return Picture(pixels, white_of(pixels))
+        scaling = np.array([raster.scales, raster.offsets], np.float32)
+        is_scaled = len(pages) == 1 and (scaling.T != (1, 0)).any()
+        return Picture(
+            pixels,
+            white_of(np.empty(0, raster.dtypes[0])),
+            names=named_bands(raster) if len(pages) == 1 else (),
+            scaling=scaling if is_scaled else None,
+            declares_missing=is_masked,
+        )
 
 
-def _needs_pillow(page: Any, tifffile: Any, n_values: int) -> bool:
-    """Pillow applies palettes, and decodes LZW and JPEG, for which tifffile needs imagecodecs."""
-    if page.photometric not in PLAIN_PHOTOMETRICS and page.samplesperpixel in (1, 3):
-        return n_values == math.prod(page.shape)
-    is_simple = page.samplesperpixel == 1 or (page.samplesperpixel, page.bitspersample) == (3, 8)
-    if page.compression in tifffile.TIFF.DECOMPRESSORS:
-        return False
-    if is_simple and n_values == math.prod(page.shape):
-        return True
-    raise InputError(
-        f"'{page.parent.filehandle.path}' has several bands and {page.compression.name} "
-        "compression. To read it, install the Python package imagecodecs."
-    )
-
-
-def _bands_first(values: np.ndarray, axes: str) -> np.ndarray:
-    if axes == "QYX" and values.shape[0] == values.shape[1] > values.shape[2]:
-        # tifffile writes a plain (height, width, bands) array as one page for each row.
-        axes = "YXS"
-    values = np.moveaxis(values, (axes.index("Y"), axes.index("X")), (-2, -1))
-    return values.reshape(-1, *values.shape[-2:])
+def from_labelled(array: Any) -> list[Picture]:
+    """The images of an xarray.DataArray, with the names that it gives to their bands."""
+    if "band" in array.dims and array.ndim > 2:
+        array = array.transpose(..., "band", *[dim for dim in array.dims if dim != "band"][-2:])
+    has_bands = array.ndim == 4 or array.dims[0] == "band"
+    labels = array[array.dims[-3]].values.tolist() if has_bands else []
+    names = tuple(labels) if all(isinstance(label, str) for label in labels) else ()
+    stack = array.values.reshape(-1, len(labels) or 1, *array.shape[-2:])
+    return [Picture(pixels, names=names) for pixels in stack]
 
 
 def _is_mask(band: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.io.images.files import SUFFIXES, is_pillow_image
+from climatorch.io.images.files import SUFFIXES, from_labelled, is_pillow_image
 from climatorch.io.tables import as_frame, column, is_table
 
 SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
@@ -40,6 +40,8 @@ def list_images(X: Any, path_column: Hashable, notes: Notes) -> Listing:
         raise InputError("The images cannot be an iterator. Make a list of them, as with sorted().")
     if is_pillow_image(items):
         items = [items]
+    if hasattr(items, "coords") and items.ndim in (3, 4):
+        items = from_labelled(items)
     if not isinstance(items, list | tuple):
         items = np.asarray(items)
     if isinstance(items, np.ndarray) and items.dtype.kind not in "OU" and items.ndim not in (3, 4):

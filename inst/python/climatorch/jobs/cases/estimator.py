@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from climatorch.core.checks import is_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
+from climatorch.io.missing import Codes, stated_codes
 from climatorch.jobs.base import Estimator, FitContext
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.samples.cases.labelled import CaseSplit, LabelledCases
@@ -34,6 +35,7 @@ class CaseModel(Estimator):
     target_type: ClassVar[type[Target]]
     metrics: ClassVar[tuple[str, ...]]
     max_shuffled: ClassVar[int] = MAX_SHUFFLED_CASES
+    missing_codes: Any
     target_: Any
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -66,7 +68,7 @@ class CaseModel(Estimator):
             X, _as_column(y), groups, reserved, notes
         )
         given = None if folds is None or is_number(folds) else self.per_case(X, folds, "folds")
-        labelled = LabelledCases.of(cases, labels, groups, self.target_type, notes)
+        labelled = LabelledCases.of(cases, labels, groups, self.target_type, notes, self._codes())
         return replace(labelled, reader=reader, given_folds=given)
 
     @classmethod
@@ -153,7 +155,7 @@ class CaseModel(Estimator):
     def _true_labels(self, X: Any, y: Any, ids: pd.Index, notes: Notes) -> Any:
         """By default those of the evaluation's held-out cases."""
         if y is not None or not self.evaluation_:
-            return self.target_type.read(self.per_case(X, y, "y"), notes)
+            return self.target_type.read(self.per_case(X, y, "y"), notes, self._codes())
         held = self.evaluation_["predictions"]
         return pd.Series(held.truth.array, held.id.astype(str)).reindex(ids.astype(str))
 
@@ -162,6 +164,9 @@ class CaseModel(Estimator):
         held = self.evaluation_["predictions"]
         held = held[held.fold == held.fold.max()] if "fold" in held else held
         return bool(is_new[ids.isin(held.id)].all() and (ids.name or not is_new.all()))
+
+    def _codes(self) -> Codes:
+        return stated_codes(self.missing_codes)
 
     def _reading_needs(self) -> dict[str, Any]:
         """Equal for two estimators that read the same cases."""

@@ -49,7 +49,7 @@ class CaseRegressor(RegressorMixin, CaseModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R2 on the cases that have a true value and a prediction."""
-        truth = Numbers.read(self.per_case(X, y, "y"), Notes())
+        truth = Numbers.read(self.per_case(X, y, "y"), Notes(), self._codes())
         known = ~np.isnan(truth + (predicted := np.asarray(self.predict(X))))
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(truth[known], predicted[known], sample_weight=weights))

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from climatorch.core.checks import counted, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.io.fields import assemble, axes
+from climatorch.io.fields import assemble, grids
 from climatorch.io.fields.axes import Field
 from climatorch.jobs.base import Estimator, FitContext
 from climatorch.jobs.fields.nets import FieldNet
@@ -201,7 +201,7 @@ class FieldModel(Estimator):
             **vars(context),
             maps=maps,
             axis=layout.axis,
-            cell_weights=axes.area_weights(layout.lat, layout.lon) * self.scaler_.has_data,
+            cell_weights=grids.area_weights(layout.lat, layout.lon) * self.scaler_.has_data,
             leads=labels.leads,
             ahead=target.encode(labels.as_given(ahead.ravel())).reshape(ahead.shape),
             now=target.encode(labels.as_given(now)),

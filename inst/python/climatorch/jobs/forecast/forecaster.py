@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from climatorch.core.checks import as_list, flag, is_number, number, one_of, quoted, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
+from climatorch.io.categories import source_columns
 from climatorch.io.long_table import LongTable
 from climatorch.jobs.base import Estimator, FitContext
 from climatorch.jobs.forecast import recipes
@@ -56,7 +57,8 @@ class Forecaster(Estimator):
         "auto", "linear", "mlp", "cnn", "rnn", "lstm" or "gru"; the same from `net_mlp()` and its
         kin; or your own module, from (cases, channels, window) to (cases, horizon * targets).
     past : column names, optional
-        Covariates known up to the origin. By default all other numeric columns; `[]` for none.
+        Covariates known up to the origin: numbers, logicals or categories. By default all other
+        numeric and logical columns; `[]` for none.
     future : column names, optional
         Covariates known in advance. `predict` then needs them for the horizon.
     static : column names, optional
@@ -83,6 +85,9 @@ class Forecaster(Estimator):
         What the network predicts departures from: the window's last value, its mean or nothing.
     scaling : {"standard", "minmax"}
     training : TrainOptions, optional
+    missing_codes : float or sequence of float, optional
+        The values that mean "missing"; `[]` for none. By default customary codes, such as -9999
+        and 999.9, are found where they stand far outside the other values.
     random_state : int, optional
 
     Attributes
@@ -118,6 +123,7 @@ class Forecaster(Estimator):
         anchor: str = "auto",
         scaling: str = "standard",
         training: TrainOptions | None = None,
+        missing_codes: Any = None,
         random_state: Any = None,
     ) -> None:
         self.target = target
@@ -139,6 +145,7 @@ class Forecaster(Estimator):
         self.anchor = anchor
         self.scaling = scaling
         self.training = training
+        self.missing_codes = missing_codes
         self.random_state = random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -254,7 +261,7 @@ class Forecaster(Estimator):
     def read(self, X: Any, y: Any, notes: Notes, groups: Any = None, folds: Any = None) -> Windows:
         self._training_device()
         require_no_groups(groups)
-        table = LongTable(X, self.key)
+        table = LongTable(X, self.key, self.missing_codes)
         self._roles(table)
         return Windows(table, self.index)
 
@@ -263,7 +270,7 @@ class Forecaster(Estimator):
         first, *others = models.values()
         if differing := [
             name
-            for name in ("target", "index", "key", "horizon")
+            for name in ("target", "index", "key", "horizon", "missing_codes")
             if any(as_list(getattr(one, name)) != as_list(getattr(first, name)) for one in others)
         ]:
             raise InputError(
@@ -296,7 +303,12 @@ class Forecaster(Estimator):
 
     def roles(self) -> dict[str, Any]:
         roles = self.layout_.roles
-        columns = [*roles.key, roles.index, *roles.variables, *roles.static]
+        columns = [
+            *roles.key,
+            roles.index,
+            *source_columns(roles.variables, roles.levels),
+            *roles.static,
+        ]
         return {"columns": columns, "key": self.key, "index": self.index}
 
     def facts(self) -> dict[str, Any]:
@@ -324,7 +336,7 @@ class Forecaster(Estimator):
 
     def _timeline(self, X: Any, notes: Notes) -> Timeline:
         check_is_fitted(self)
-        timeline = Timeline(LongTable(X, self.key), self.layout_, notes)
+        timeline = Timeline(LongTable(X, self.key, self.missing_codes), self.layout_, notes)
         timeline.require_known_series()
         timeline.warn_if_far_outside()
         return timeline

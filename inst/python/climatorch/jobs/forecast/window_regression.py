@@ -15,6 +15,7 @@ from climatorch.training.windows import WindowSource
 
 MAX_WINDOWS = 60_000
 MAX_LAGS = 512
+MAX_FUTURE_COLUMNS = 2000
 ROWS_PER_PIECE = 10_000
 ROUNDS_OF_FILLING = 10
 FILLING_PENALTY = 1e-3
@@ -23,18 +24,37 @@ FILLING_PENALTY = 1e-3
 class WindowRegression:
     """Each target on its own lags, pooled lags of every input, and the future covariates.
 
-    The penalty is chosen on the validation windows.
+    The penalty is chosen on the validation windows. Many future covariates are first reduced to
+    one series, their regression on the target of the same step.
     """
 
     def __init__(self, source: WindowSource, task: ForecastTask) -> None:
         self.source = source
         self.pooling = pooling_matrix(source.timeline.layout.window, COVARIATE_DETAIL)
         parts = [part[:: 1 + len(part) // MAX_WINDOWS] for part in (task.train, task.validation)]
+        self.mixing = self._mixing(parts[0])
         self.fits = [self._fit(target, *parts) for target in range(source.timeline.n_targets)]
 
     def __call__(self, origins: np.ndarray) -> np.ndarray:
         forecasts = [fit(self._design(origins, target)) for target, fit in enumerate(self.fits)]
         return np.stack(forecasts, axis=-1).astype(float)[..., None]
+
+    def _mixing(self, train: np.ndarray) -> torch.Tensor | None:
+        """(future covariates, targets), or None where each can have a column for every lead."""
+        horizon = self.source.timeline.layout.horizon
+        ahead = self.source.at(train[:1]).inputs(torch.arange(1), training=False)[1]
+        if ahead is None or ahead.numel() <= MAX_FUTURE_COLUMNS:
+            return None
+        # Windows that lie a horizon apart hold each step once.
+        cases = self.source.at(train[:: max(horizon, len(train) * horizon // MAX_WINDOWS)])
+        rows = torch.arange(len(cases))
+        ahead = cases.inputs(rows, training=False)[1]
+        assert ahead is not None
+        steps, truth = (
+            part.flatten(0, 1).double().numpy() for part in (ahead, cases.targets(rows))
+        )
+        ridge = Ridge(Moments.of(steps, np.nan_to_num(truth)))
+        return torch.from_numpy(ridge.fit(FILLING_PENALTY * len(steps)).weights).float()
 
     def _design(self, origins: np.ndarray, target: int) -> np.ndarray:
         timeline, pieces = self.source.timeline, []
@@ -43,6 +63,8 @@ class WindowRegression:
         for chunk in chunks(timeline, origins):
             windows, ahead = self.source.at(chunk).inputs(torch.arange(len(chunk)), training=False)
             assert windows is not None
+            if ahead is not None and self.mixing is not None:
+                ahead = ahead @ self.mixing[:, target]
             parts = [
                 windows[:, :n_series] @ self.pooling,
                 windows[:, n_series:, -1],

@@ -39,6 +39,9 @@ class ImageClassifier(CaseClassifier, ImageModel):
         the training images, with no side above 224.
     path : column name
         Where a data frame holds the paths.
+    missing_codes : float or sequence of float, optional
+        The values that mean "missing"; `[]` for none. By default customary codes, such as -9999
+        and 999.9, are found where they stand far outside the other values.
     random_state : int, optional
 
     Attributes

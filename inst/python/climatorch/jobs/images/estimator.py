@@ -12,6 +12,7 @@ from climatorch.core.checks import counted
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.io.images.bands import band_names
 from climatorch.io.images.sources import Listing, folder_labels, list_images
+from climatorch.io.missing import stated_codes
 from climatorch.io.tables import is_table
 from climatorch.jobs.cases.estimator import CaseModel
 from climatorch.jobs.cases.task import CaseTask
@@ -43,6 +44,7 @@ class ImageModel(CaseModel):
         offset: Sequence[float] | float | None = None,
         size: Sequence[int] | int | None = None,
         path: Hashable = "path",
+        missing_codes: Any = None,
         random_state: Any = None,
     ) -> None:
         self.model = model
@@ -53,6 +55,7 @@ class ImageModel(CaseModel):
         self.offset = offset
         self.size = size
         self.path = path
+        self.missing_codes = missing_codes
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
@@ -98,10 +101,13 @@ class ImageModel(CaseModel):
         listing = list_images(X, self.path, notes)
         labels = _per_image(X, listing, y, "y")
         groups = None if groups is None else _per_image(X, listing, groups, "groups")
-        return self.path if is_table(X) else None, Images.read(listing, notes), labels, groups
+        return self.path if is_table(X) else None, self._read_listed(listing, notes), labels, groups
 
     def _read_cases(self, X: Any, notes: Notes) -> Images:
-        return Images.read(list_images(X, self.path, notes), notes)
+        return self._read_listed(list_images(X, self.path, notes), notes)
+
+    def _read_listed(self, listing: Listing, notes: Notes) -> Images:
+        return Images.read(listing, notes, stated_codes(self.missing_codes))
 
     def _settings(self) -> recipes.ImageSettings:
         bands = None if self.bands is None else band_names(self.bands, "bands")

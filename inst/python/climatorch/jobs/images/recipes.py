@@ -6,6 +6,7 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from climatorch.core.devices import has_fast_bfloat16
 from climatorch.jobs.cases.nets import CaseNets
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.images.band_matching import matched_bands
@@ -14,7 +15,6 @@ from climatorch.nets import CNN, Net
 from climatorch.nets.backbones import ResNet18, Timm, WithStartingWeights
 from climatorch.samples.cases.image_layout import ImageLayout
 from climatorch.targets.base import Target
-from climatorch.training.devices import has_fast_bfloat16
 from climatorch.training.options import tuned_training
 
 # ImageNet's filters expect larger things than a small image shows.
@@ -38,11 +38,11 @@ class ImageSettings:
 
 def fit(task: CaseTask, net: Net | None, settings: ImageSettings) -> tuple[CaseNets, Target]:
     images, scaling = task.labelled.cases, (settings.scale, settings.offset)
-    layout = ImageLayout.fit(images, settings.size, settings.bands)
+    layout = ImageLayout.fit(images, settings.size, settings.bands, settings.scale is not None)
     layout.review(images, task.notes)
     net = _auto(layout.shape, settings.augment) if net is None else _sized(net, layout.shape)
     options = task.options.completed(**_tuned_training(net, len(images)))
-    names = settings.bands or tuple(f"band {n + 1}" for n in range(layout.shape[0]))
+    names = layout.names or tuple(f"band {n + 1}" for n in range(layout.shape[0]))
     start, positions = net, list(range(len(names)))
     if _is_pretrained(net):
         start = WithStartingWeights(net, state := net.starting_weights())

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from climatorch.core import memory
 from climatorch.core.checks import as_list, counted, is_number
+from climatorch.core.devices import sent_to
 from climatorch.core.errors import ClimatorchWarning, InputError
 from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
@@ -129,7 +130,7 @@ class ImageBatches(LabelledBatches):
 
     def _read(self, rows: Tensor) -> Tensor:
         inputs = self._view.scaled(self._view.layout.stack(self._images, rows.tolist()))
-        return torch.from_numpy(np.ascontiguousarray(inputs)).to(self.device, non_blocking=True)
+        return sent_to(self.device, torch.from_numpy(np.ascontiguousarray(inputs)))
 
 
 def _sampled_bands(images: Images, layout: ImageLayout) -> np.ndarray:

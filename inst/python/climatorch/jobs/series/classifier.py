@@ -60,6 +60,9 @@ class SeriesClassifier(CaseClassifier, SeriesModel):
         choose the features; by default all columns without another role are.
     input_type : {"auto", "series", "features"}
         "auto" reads a data frame with text column names and no `index` as features.
+    missing_codes : float or sequence of float, optional
+        The values that mean "missing"; `[]` for none. By default customary codes, such as -9999
+        and 999.9, are found where they stand far outside the other values.
     random_state : int, optional
 
     Attributes

@@ -13,10 +13,11 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.features.extraction import FeatureSettings, Functions
 from climatorch.features.provenance import Provenance
+from climatorch.io.categories import category_levels, expanded, source_columns
 from climatorch.io.feature_table import frame_from_array, row_ids
 from climatorch.io.long_table import LongTable
-from climatorch.io.panel import array_ids
-from climatorch.io.series import read_series
+from climatorch.io.panel import Panel, array_ids
+from climatorch.io.series import read_series, value_columns
 from climatorch.io.tables import as_frame, is_table
 from climatorch.jobs.cases.estimator import CaseModel
 from climatorch.jobs.series.readers import SeriesReader, TableReader
@@ -26,7 +27,8 @@ from climatorch.jobs.series.views import SeriesView
 from climatorch.nets import as_net
 from climatorch.samples.cases.cases import Cases
 from climatorch.samples.cases.roles import per_case
-from climatorch.samples.cases.series import SeriesLayout
+from climatorch.samples.cases.season import Season
+from climatorch.samples.cases.series import SeriesLayout, fill_gaps
 from climatorch.scores.shuffles import ShuffledInput
 from climatorch.training.options import TrainOptions
 
@@ -47,6 +49,7 @@ class SeriesModel(CaseModel):
         index: Hashable = None,
         input_type: str = "auto",
         n_jobs: int | None = None,
+        missing_codes: Any = None,
         random_state: Any = None,
     ) -> None:
         self.model = model
@@ -61,6 +64,7 @@ class SeriesModel(CaseModel):
         self.index = index
         self.input_type = input_type
         self.n_jobs = n_jobs
+        self.missing_codes = missing_codes
         self.random_state = random_state
 
     @property
@@ -82,7 +86,11 @@ class SeriesModel(CaseModel):
 
     def roles(self) -> dict[str, Any]:
         is_wide = isinstance(self.reader_, TableReader)
-        inputs = self.feature_columns() if is_wide else self.reader_.layout.variables
+        inputs = (
+            source_columns(self.feature_columns(), self.reader_.levels)
+            if is_wide
+            else self.reader_.layout.variables
+        )
         columns = [*as_list(self.key), *([] if is_wide else as_list(self.index)), *inputs]
         return {"columns": columns, "key": self.key, "index": self.index, "label": self.label_name_}
 
@@ -101,20 +109,30 @@ class SeriesModel(CaseModel):
             raise InputError(f"'{leaked[0]}' cannot be both an input and the label or group.")
         reader: SeriesReader | TableReader
         if self._holds_features(X):
-            reader, table = self._table_reader(X, reserved), None
-            cases = reader.cases(X, reader.columns, self.key, notes)
-        else:
-            # In name order, so that the order of the columns does not change the fit.
-            value = self.value and sorted(as_list(self.value), key=str)
-            wide = (
-                X if self.index is not None or not reserved else as_frame(X).drop(columns=reserved)
+            reader, table = self._table_reader(X, reserved, notes), None
+            cases = reader.cases(
+                X, expanded(reader.columns, reader.levels), self.key, notes, self._codes()
             )
-            panel, table = read_series(wide, value, self.key, self.index, notes, reserved)
-            reader = SeriesReader(SeriesLayout.of(panel), self._feature_settings(panel))
+        else:
+            layout, panel, table = self._read_series(X, reserved, notes)
+            season = Season.of(fill_gaps(panel, Notes()), layout.interpolates)
+            reader = SeriesReader(layout, self._feature_settings(panel), season=season)
             cases = reader.cases(panel, self.features, self.n_jobs, notes)
             reader = reader.remembering(cases)
         groups = None if groups is None else per_case(groups, "groups", X, cases.ids, table)
         return reader, cases, per_case(y, "y", X, cases.ids, table), groups
+
+    def _read_series(
+        self, X: Any, reserved: list[Hashable], notes: Notes
+    ) -> tuple[SeriesLayout, Panel, LongTable | None]:
+        if self.index is None:
+            wide = as_frame(X).drop(columns=reserved) if reserved else X
+            panel, _ = read_series(wide, self.value, self.key, None, notes, (), self.missing_codes)
+            return SeriesLayout.of(panel), panel, None
+        table = LongTable(X, self.key, self.missing_codes)
+        names = value_columns(table, self.value, [*as_list(self.key), self.index, *reserved])
+        # In name order, so that the order of the columns does not change the fit.
+        return *SeriesLayout.of_table(table, sorted(names, key=str), self.index, notes), table
 
     def _holds_features(self, X: Any) -> bool:
         input_type = one_of(self.input_type, "input_type", ("auto", "series", "features"))
@@ -122,10 +140,12 @@ class SeriesModel(CaseModel):
             return input_type == "features"
         return is_table(X) and self.index is None and all(isinstance(c, str) for c in as_frame(X))
 
-    def _table_reader(self, X: Any, reserved: list[Hashable]) -> TableReader:
+    def _table_reader(self, X: Any, reserved: list[Hashable], notes: Notes) -> TableReader:
         frame = as_frame(X) if is_table(X) else frame_from_array(X)
         names = as_list(self.value) or [c for c in frame if c not in (self.key, *reserved)]
-        return TableReader(names, Provenance.of(frame))
+        levels = category_levels(frame, names)
+        notes.add(len(levels), "feature", "encoded with an indicator for each level", levels)
+        return TableReader(names, Provenance.of(frame), levels)
 
     def _feature_settings(self, panel: Any) -> FeatureSettings | None:
         sets = self._feature_sets()
@@ -134,8 +154,8 @@ class SeriesModel(CaseModel):
 
     def _read_cases(self, X: Any, notes: Notes) -> Cases:
         if isinstance(self.reader_, TableReader):
-            return self.reader_.cases(X, self.feature_columns(), self.key, notes)
-        panel = self.reader_.layout.read(X, self.key, self.index, notes)
+            return self.reader_.cases(X, self.feature_columns(), self.key, notes, self._codes())
+        panel = self.reader_.layout.read(X, self.key, self.index, notes, self.missing_codes)
         return self.reader_.cases(panel, self.features, self.n_jobs, notes)
 
     def _feature_sets(self) -> Any:

@@ -1,6 +1,7 @@
 """Reading series, or a table of their features, in the same way at fitting and at prediction."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,11 @@ from climatorch.core.parts import storable
 from climatorch.features.extraction import FeatureSettings, Functions, compute_features
 from climatorch.features.provenance import Provenance
 from climatorch.io.feature_table import frame_from_array, read_feature_table
+from climatorch.io.missing import Codes
 from climatorch.io.panel import Panel
 from climatorch.io.tables import as_frame, is_table
 from climatorch.samples.cases.cases import Cases
+from climatorch.samples.cases.season import Season
 from climatorch.samples.cases.series import SeriesLayout, fill_gaps
 
 
@@ -26,11 +29,13 @@ class SeriesReader:
     layout: SeriesLayout
     settings: FeatureSettings | None
     provenance: Provenance | None = None
+    season: Season | None = None
 
     def cases(
         self, panel: Panel, functions: Functions | None, n_jobs: int | None, notes: Notes
     ) -> Cases:
         series = fill_gaps(panel, notes)
+        series = series if self.season is None else self.season.aligned(series, notes)
         if self.settings is None:
             return Cases(panel.ids, series)
         # The fit reports the features that it drops or imputes, which is all that matters here.
@@ -58,11 +63,12 @@ class SeriesReader:
 class TableReader:
     columns: list[Any]
     provenance: Provenance
+    levels: Mapping[Any, list[str]] = field(default_factory=dict)
 
-    def cases(self, data: Any, needed: list[Any], key: Any, notes: Notes) -> Cases:
+    def cases(self, data: Any, needed: list[Any], key: Any, notes: Notes, codes: Codes) -> Cases:
         frame = as_frame(data) if is_table(data) else self._name_columns(data)
         self.provenance.require_same(Provenance.of(frame))
-        table = read_feature_table(frame, needed, key, notes)
+        table = read_feature_table(frame, needed, key, notes, self.levels, codes)
         return Cases(table.index, features=table)
 
     def facts(self) -> dict[str, Any]:

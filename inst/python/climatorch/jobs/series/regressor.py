@@ -40,7 +40,7 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
     ----------
     model, training, z_score, sets, features, period, engine, n_jobs
         As in `SeriesClassifier`.
-    value, key, index, input_type, random_state
+    value, key, index, input_type, missing_codes, random_state
         The same.
     non_negative : bool, optional
         Keep predictions and bounds at or above zero. By default where no training value is below.
@@ -72,6 +72,7 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
         input_type: str = "auto",
         non_negative: bool | None = None,
         n_jobs: int | None = None,
+        missing_codes: Any = None,
         random_state: Any = None,
     ) -> None:
         super().__init__(
@@ -87,6 +88,7 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
             index=index,
             input_type=input_type,
             n_jobs=n_jobs,
+            missing_codes=missing_codes,
             random_state=random_state,
         )
         self.non_negative = non_negative

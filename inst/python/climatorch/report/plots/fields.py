@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
-from climatorch.io.fields import assemble
+from climatorch.io.fields import assemble, grids
 from climatorch.report.plots.common import BLUE, GREY, ORANGE, legend_beside
 from climatorch.time import calendars
 from climatorch.time.parsing import date_parts
 
 FEW_TIMES = 6
+MAX_DRAWN_CELLS = 150_000
 MAX_LEAD_LABELS = 25
 LAND = "#BBBBBB"
 CLASS_COLOURS = (BLUE, "#CCCCCC", ORANGE, "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#E69F00")
@@ -39,16 +42,22 @@ def field_map(
     if "anomaly_base" in chosen.attrs:
         limit = float(abs(chosen).max())
         scale = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
-    rows, columns = chosen.dims
-    mesh = ax.pcolormesh(chosen[columns], chosen[rows], chosen.values, **scale)
-    ax.set(title=title, aspect="equal", facecolor=LAND)
-    if rows == "lat":
-        for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
-        ax.xaxis.set_major_formatter(lambda east, _: _degrees((east + 180) % 360 - 180, "WE"))
-        ax.yaxis.set_major_formatter(lambda north, _: _degrees(north, "SN"))
+    mesh: Any
+    if grids.is_curvilinear(chosen):
+        corners, values = grids.outlines(chosen, MAX_DRAWN_CELLS)
+        colours = colormaps[scale["cmap"]].with_extremes(bad=LAND)
+        mesh = PolyCollection(list(corners), array=values, cmap=colours, antialiased=False, lw=0)
+        mesh.set_clim(scale.get("vmin"), scale.get("vmax"))
+        ax.add_collection(mesh)
+        ax.autoscale(tight=True)
     else:
-        ax.set(xlabel="Column", ylabel="Row")
+        mesh = ax.pcolormesh(chosen["lon"], chosen["lat"], chosen.values, **scale)
+        ax.set_facecolor(LAND)
+    ax.set(title=title, aspect="equal")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
+    ax.xaxis.set_major_formatter(lambda east, _: _degrees((east + 180) % 360 - 180, "WE"))
+    ax.yaxis.set_major_formatter(lambda north, _: _degrees(north, "SN"))
     # An inset keeps the bar as tall as the map, whatever the map's shape.
     bar = ax.inset_axes((1.03, 0, 0.03, 1))
     ax.figure.colorbar(mesh, cax=bar, label=chosen.attrs.get("units", ""))

@@ -1,5 +1,6 @@
 """The one number of bands, size and bit depth to which a fit brings all its images."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from climatorch.core.checks import counted, quoted, whole_numbers
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
+from climatorch.io.images.bands import band_positions, shares_names
 from climatorch.io.images.files import Picture, refuse_if_huge
 from climatorch.samples.cases.images import Images
 
@@ -26,19 +28,31 @@ ARRAY_CURE = "An array must be (cases, bands, height, width), even for a single 
 @storable("image_layout")
 @dataclass(frozen=True)
 class ImageLayout:
-    """`shape` is (bands, height, width), and `white` is as in a `Picture`."""
+    """`shape` is (bands, height, width), and `white` is as in a `Picture`.
+
+    Images that name their bands are matched to `names`. `obeys_scale` applies a file's own scale.
+    """
 
     shape: tuple[int, ...]
     white: int
+    names: tuple[str, ...] = ()
+    obeys_scale: bool = False
 
     @classmethod
-    def fit(cls, images: Images, size: Any, names: Sequence[str] | None) -> "ImageLayout":
+    def fit(
+        cls, images: Images, size: Any, names: Sequence[str] | None, has_scale: bool
+    ) -> "ImageLayout":
         """Follow the majority of the training images."""
         facts = images.facts
         (n_bands,), (white,) = _commonest(facts[["bands"]]), _commonest(facts[["white"]])
         if n_bands == 1 and (facts.is_file & (facts.bands == 3)).any():
             n_bands = 3
         stored = _commonest(facts[["height", "width"]])
+        own = min(Counter(facts.names).items(), key=lambda pair: (-pair[1], pair[0]))[0]
+        if own and len(own) == n_bands and names is None:
+            names = own
+        elif names is not None and shares_names(names, own):
+            n_bands = len(names)
         if names is None and not facts.is_file.any():
             _refuse_bands_last(n_bands, *stored)
         if names is not None and len(names) != n_bands:
@@ -48,12 +62,15 @@ class ImageLayout:
             )
         shape = (n_bands, *(_default_size(stored) if size is None else _given_size(size)))
         refuse_if_huge(shape, "An image of this `size`")
-        return cls(shape, white)
+        # A user's own `scale` is for the stored numbers.
+        is_scaled = not has_scale and facts.is_scaled.mean() > 0.5
+        return cls(shape, 0 if is_scaled else white, tuple(names or ()), bool(is_scaled))
 
     def review(self, images: Images, notes: Notes) -> None:
         """Refuse the images that cannot take this layout, and count those that it changes."""
         facts, (n_bands, height, width) = images.facts, self.shape
-        other = facts.bands != n_bands
+        by_name = {names: self._positions(names) is not None for names in set(facts.names)}
+        other = (facts.bands != n_bands) & ~np.array([by_name[names] for names in facts.names])
         convertible = facts.is_file & facts.bands.isin(GREY_AND_COLOUR)
         if (wrong := (other & ~(convertible & (n_bands in GREY_AND_COLOUR))).to_numpy()).any():
             is_misshapen = wrong.all() and not facts.is_file.any()
@@ -84,8 +101,17 @@ class ImageLayout:
         for start in range(0, len(images), step):
             yield self.stack(images, range(len(images))[start : start + step])
 
+    def _positions(self, names: tuple[str, ...]) -> list[int] | None:
+        return (
+            band_positions(self.names, names) if names and shares_names(self.names, names) else None
+        )
+
     def _conformed(self, picture: Picture) -> np.ndarray:
         pixels = picture.pixels
+        if self.obeys_scale and picture.scaling is not None:
+            pixels = pixels * picture.scaling[0, :, None, None] + picture.scaling[1, :, None, None]
+        if picture.names != self.names and (positions := self._positions(picture.names)):
+            pixels = pixels[positions]
         if self.white and picture.white not in (0, self.white):
             pixels = pixels * (self.white / picture.white)
         if pixels.shape == self.shape:

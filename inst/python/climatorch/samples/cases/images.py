@@ -14,16 +14,18 @@ from climatorch.core.notes import Notes
 from climatorch.core.progress import progress_bar
 from climatorch.io.images.files import (
     Picture,
+    from_labelled,
     from_pillow,
     is_pillow_image,
     read_picture,
     refuse_if_huge,
 )
 from climatorch.io.images.sources import Listing
-from climatorch.io.tables import blank_missing_codes, may_be_missing_code
+from climatorch.io.missing import Codes, blank_codes, may_hold_codes
 from climatorch.samples.cases.cases import fingerprint
 
 FACTS = ["bands", "height", "width", "white", "is_file", "transparent", "missing", "fingerprint"]
+FACTS += ["names", "is_scaled"]
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,19 @@ class Images:
     ids: pd.Index
     items: Sequence[Any]
     facts: pd.DataFrame
+    codes: Codes = None
 
     @classmethod
-    def read(cls, listing: Listing, notes: Notes) -> "Images":
+    def read(cls, listing: Listing, notes: Notes, codes: Codes = None) -> "Images":
         items, facts, room = [], [], memory.budget()
         with progress_bar(len(listing.ids), "Reading", "images") as bar:
             for name, item in zip(listing.ids, listing.items, strict=True):
-                picture = _picture(item, name)
+                picture = _picture(item, name, codes)
                 room -= picture.pixels.nbytes
-                items.append(picture if room >= 0 else item)
+                items.append(picture if room >= 0 or isinstance(item, Picture) else item)
                 facts.append(_facts(picture, isinstance(item, Path) or is_pillow_image(item)))
                 bar.update()
-        images = cls(listing.ids, items, pd.DataFrame(facts, columns=FACTS))
+        images = cls(listing.ids, items, pd.DataFrame(facts, columns=FACTS), codes)
         images.note(notes, images.facts.transparent, "with transparent parts laid on white")
         reason = "with missing pixels, which count as their band's training mean"
         images.note(notes, (images.facts.missing > 0) & images.usable(), reason)
@@ -55,10 +58,11 @@ class Images:
 
     def picture(self, row: int) -> Picture:
         item = self.items[row]
-        return item if isinstance(item, Picture) else _picture(item, self.ids[row])
+        return item if isinstance(item, Picture) else _picture(item, self.ids[row], self.codes)
 
     def take(self, rows: np.ndarray) -> "Images":
-        return Images(self.ids[rows], [self.items[row] for row in rows], self.facts.iloc[rows])
+        items = [self.items[row] for row in rows]
+        return Images(self.ids[rows], items, self.facts.iloc[rows], self.codes)
 
     def usable(self) -> np.ndarray:
         return self.facts.missing.to_numpy() < 1
@@ -70,21 +74,26 @@ class Images:
         notes.add(marked.sum(), "image", reason, self.ids[marked.to_numpy()].sort_values())
 
 
-def _picture(item: Any, name: Any) -> Picture:
+def _picture(item: Any, name: Any, codes: Codes) -> Picture:
     if is_pillow_image(item):
         picture = from_pillow(item)
+    elif isinstance(item, Path):
+        picture = read_picture(item)
+    elif hasattr(item, "coords") and "band" in item.dims and item.ndim == 3:
+        (picture,) = from_labelled(item)
     else:
-        picture = read_picture(item) if isinstance(item, Path) else Picture(_as_pixels(item, name))
+        picture = item if isinstance(item, Picture) else Picture(_as_pixels(item, name))
     pixels = picture.pixels
     if pixels.dtype.kind not in "biuf":
         raise InputError(f"Image '{name}' must hold real numbers, not {pixels.dtype}.")
-    if pixels.dtype.kind in "bu":
+    if pixels.dtype.kind in "bu" and codes is None:
         return picture
+    codes = np.empty(0) if picture.declares_missing and codes is None else codes
     with np.errstate(over="ignore"):
         pixels = np.array(pixels, np.float32, order="C")
-    if may_be_missing_code(pixels).any():
-        for band in pixels:
-            blank_missing_codes(band)
+    extremes = np.fmin.reduce(pixels, (1, 2)), np.fmax.reduce(pixels, (1, 2))
+    for band in np.flatnonzero(may_hold_codes(*extremes, codes)):
+        blank_codes(pixels[band], codes)
     return replace(picture, pixels=pixels)
 
 
@@ -104,4 +113,5 @@ def _facts(picture: Picture, is_file: bool) -> tuple[Any, ...]:
     values = picture.pixels.astype(np.float32, copy=False)
     missing = np.count_nonzero(gaps := np.isnan(values)) / values.size
     mark = fingerprint(np.where(gaps, np.inf, values) if missing else values)
-    return *values.shape, picture.white, is_file, picture.was_transparent, missing, mark
+    source = picture.white, is_file, picture.was_transparent
+    return *values.shape, *source, missing, mark, picture.names, picture.scaling is not None

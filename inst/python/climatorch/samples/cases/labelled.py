@@ -11,6 +11,7 @@ import pandas as pd
 from climatorch.core.checks import as_list, counted, is_number, number, quoted, shown, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
+from climatorch.io.missing import Codes
 from climatorch.samples.cases.partition import assign_parts, clusters_of, hold_out
 
 TEST_SHARE = 0.2
@@ -44,14 +45,20 @@ class LabelledCases:
 
     @classmethod
     def of(
-        cls, cases: Any, given: pd.Series, groups: pd.Series | None, kind: Any, notes: Notes
+        cls,
+        cases: Any,
+        given: pd.Series,
+        groups: pd.Series | None,
+        kind: Any,
+        notes: Notes,
+        codes: Codes,
     ) -> "LabelledCases":
         """Keep the cases that have values and a label, which the target's `kind` reads."""
         usable = cases.usable()
         notes.add(
             (~usable).sum(), "case", "left out for having no usable values", cases.ids[~usable]
         )
-        labels = kind.read(given[usable], notes)
+        labels = kind.read(given[usable], notes, codes)
         known, candidates = np.asarray(pd.notna(labels)), np.flatnonzero(usable)
         unlabelled = cases.ids[candidates[~known]]
         notes.add(len(unlabelled), "case", "left out for having no label", unlabelled)

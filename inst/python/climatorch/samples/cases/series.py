@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from climatorch.core.checks import counted, quoted
-from climatorch.core.errors import InputError
+from climatorch.core.errors import InputError, IrregularTimes
 from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
+from climatorch.io.irregular import IRREGULAR_SHARE, interpolated_panel
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel
 from climatorch.io.series import read_series
@@ -22,18 +23,43 @@ MOSTLY_MISSING = 0.5
 @storable("series_layout")
 @dataclass(frozen=True)
 class SeriesLayout:
-    """The variables and time step that a fit saw, and that new series must have too."""
+    """The variables and time step that a fit saw, and that new series must have too.
+
+    A layout that `interpolates` brings series on any dates to its axis.
+    """
 
     variables: list[Any]
     axis: TimeAxis | None
     matrix_width: int | None
+    interpolates: bool = False
 
     @classmethod
     def of(cls, panel: Panel) -> "SeriesLayout":
         is_matrix = panel.axis is None and len(panel.variables) == 1 and not np.ptp(panel.lengths)
         return cls(list(panel.variables), panel.axis, len(panel[0]) if is_matrix else None)
 
-    def read(self, data: Any, key: Any, index: Hashable, notes: Notes) -> Panel:
+    @classmethod
+    def of_table(
+        cls, table: LongTable, variables: list[Any], index: Hashable, notes: Notes
+    ) -> tuple["SeriesLayout", Panel]:
+        """Times are irregular if they lie on no step, or if most series lack most of its steps."""
+        try:
+            panel = table.panel(variables, index, regular := Notes())
+            present = np.add.reduceat(
+                ~np.isnan(panel.values).all(axis=1), panel.offsets[:-1], dtype=int
+            )
+            if np.median(present / panel.lengths) >= 1 - MOSTLY_MISSING or np.median(present) < 2:
+                notes.extend(regular.rows())
+                return cls.of(panel), panel
+        except IrregularTimes as error:
+            if error.share < IRREGULAR_SHARE:
+                raise
+        panel = interpolated_panel(table, variables, index, None, notes)
+        return replace(cls.of(panel), interpolates=True), panel
+
+    def read(
+        self, data: Any, key: Any, index: Hashable, notes: Notes, missing_codes: Any = None
+    ) -> Panel:
         # A matrix of another width is more often a mistake, such as a transpose, than meant.
         shape: Any = getattr(data, "shape", ())
         if self.matrix_width and len(shape) == 2 and shape[1] != self.matrix_width:
@@ -42,11 +68,13 @@ class SeriesLayout:
                 "as input: one column for each time step. Pass series of other lengths as a list."
             )
         if index is not None and is_table(data):
-            table = LongTable(data, key)
+            table = LongTable(data, key, missing_codes)
+            if self.interpolates:
+                return interpolated_panel(table, self.variables, index, self.axis, notes)
             table.placement(index, self.axis)
             panel = table.panel(self.variables, index, notes)
         else:
-            panel, _ = read_series(data, None, None, None, notes)
+            panel, _ = read_series(data, None, None, None, notes, (), missing_codes)
         if len(panel.variables) != len(self.variables):
             raise InputError(
                 f"The new series have {counted(len(panel.variables), 'channel')}, but the fit saw "

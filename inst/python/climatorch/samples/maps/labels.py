@@ -14,7 +14,7 @@ from climatorch.io.fields import axes
 from climatorch.io.tables import as_frame, is_table
 from climatorch.time import calendars
 from climatorch.time.axis import TimeAxis
-from climatorch.time.parsing import date_parts
+from climatorch.time.parsing import as_stamps, date_parts, has_dates
 
 LEAD_COLUMN = re.compile(r"lead_?(\d+)")
 DEFAULT_LEADS = (1, 2, 3)
@@ -110,7 +110,11 @@ def _label_table(y: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
             f"of `date, lead_1, lead_2, ...`, not {type(y).__name__}."
         )
     table = as_frame(y)
-    if table.index.nlevels > 1 or table.index.dtype.kind not in "iu":
+    if (
+        table.index.nlevels > 1
+        or table.index.dtype.kind not in "iu"
+        or has_dates(as_stamps(table.index, "date"))
+    ):
         names = [name or "date" for name in table.index.names]
         names[-1] = "date" if len(names) == 1 or "member" in names[:-1] else names[-1]
         table = table.rename_axis(names).reset_index(drop=names[-1] in table)

@@ -9,12 +9,13 @@ from climatorch.core import memory
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
-from climatorch.io.fields import assemble, axes, select, units
+from climatorch.io.fields import assemble, grids, projections, select, units
 from climatorch.io.fields.axes import Field
 from climatorch.samples.maps.disk import DiskMaps
 from climatorch.samples.maps.maps import Maps
 from climatorch.time import calendars
 from climatorch.time.axis import TimeAxis
+from climatorch.time.detection import axis_of
 from climatorch.time.parsing import date_parts
 
 OWNER = "the model's training field"
@@ -38,14 +39,19 @@ class FieldLayout:
     lon: np.ndarray
     axis: TimeAxis
     anomaly_periods: tuple[tuple[str, ...], ...]
+    crs: str = ""
+    y: np.ndarray | None = None
+    x: np.ndarray | None = None
 
     @classmethod
     def of(cls, field: Field) -> "FieldLayout":
         parts = assemble.split_channels(field)
-        channels = {name: str(parts[name].attrs.get("units", "")) for name in sorted(parts)}
-        axis = TimeAxis.of(select.require_dates(field))
+        channels = {name: units.of(parts[name]) for name in sorted(parts)}
+        axis = axis_of(select.require_dates(field))
         grid = field["lat"].values, field["lon"].values
-        return cls(channels, *grid, axis, assemble.anomaly_periods(field))
+        projected = (field[name].values if name in field.coords else None for name in ("y", "x"))
+        crs = field.attrs.get("crs", "")
+        return cls(channels, *grid, axis, assemble.anomaly_periods(field), crs, *projected)
 
     @property
     def is_raw(self) -> bool:
@@ -56,10 +62,14 @@ class FieldLayout:
         return assemble.describe_values(self.anomaly_periods)
 
     def facts(self) -> dict[str, Any]:
+        grid = f"{len(self.lat)} latitudes by {len(self.lon)} longitudes"
+        if self.lat.ndim == 2:
+            system = projections.describe(self.crs) if self.crs else "curvilinear"
+            grid = f"{len(self.lat)} rows by {self.lat.shape[1]} columns, {system}"
         return {
             "Variables": list(self.channels),
             "Values": self.made_as,
-            "Grid": f"{len(self.lat)} latitudes by {len(self.lon)} longitudes",
+            "Grid": grid,
             "Time step": self.axis,
         }
 
@@ -71,7 +81,7 @@ class FieldLayout:
                 f"The field holds {assemble.made_as(field)}, but the model was fitted on "
                 f"{self.made_as}. {cure}"
             )
-        values = np.stack(self._channels(axes.on_grid(field, self.lat, self.lon, OWNER)), axis=-3)
+        values = np.stack(self._channels(grids.on_grid(field, self.lat, self.lon, OWNER)), axis=-3)
         names = field["member"].values.tolist() if "member" in field.dims else None
         n_members = len(names or [0])
         members = np.repeat(np.arange(n_members), len(steps))
@@ -84,7 +94,7 @@ class FieldLayout:
         # Two or three scattered dates do not show a step.
         is_coarser = len(steps) > 3 and np.diff(steps).min() > 1
         if is_coarser or (np.diff(steps) == 0).any() or calendar != self.axis.calendar:
-            own = TimeAxis.of(times) if len(times) > 1 else f"the {calendar} calendar"
+            own = axis_of(times) if len(times) > 1 else f"the {calendar} calendar"
             raise InputError(
                 f"The field has a time step of {own}, but the model was fitted on a step of "
                 f"{self.axis}. Bring the field to that step."
@@ -97,11 +107,7 @@ class FieldLayout:
             parts = dict(zip(self.channels, parts.values(), strict=True))
         if absent := [name for name in self.channels if name not in parts]:
             raise InputError(f"The field has no {quoted(absent)}, only {quoted(parts)}.")
-        values = []
-        for name, wanted in self.channels.items():
-            offset = units.offset_to(wanted, str(parts[name].attrs.get("units", "")), name, OWNER)
-            values.append(parts[name].data + np.float32(offset * self.is_raw))
-        return values
+        return [units.values_in(to, parts[name], name, OWNER) for name, to in self.channels.items()]
 
 
 def _one_map_each(values: Any) -> Any:

@@ -7,10 +7,10 @@ import numpy as np
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
+from climatorch.io.categories import source_columns
 from climatorch.io.long_table import LongTable
 from climatorch.io.placement import in_series
-from climatorch.io.tables import as_frame
-from climatorch.samples.windows.layout import series_names
+from climatorch.io.tables import as_frame, series_names
 from climatorch.samples.windows.timeline import Timeline
 
 
@@ -20,16 +20,17 @@ def add_future(timeline: Timeline, origins: np.ndarray, future: Any, notes: Note
     if not roles.future:
         return
     if future is None:
+        needed = quoted(source_columns(roles.future, roles.levels))
         raise InputError(
-            f"The model needs {quoted(roles.future)} for the {timeline.layout.horizon} steps after "
+            f"The model needs {needed} for the {timeline.layout.horizon} steps after "
             f"the data. Give them in `future`, with the column '{roles.index}'."
         )
     frame = as_frame(future)
     # A table without the key, such as a list of holidays, holds for every series.
     has_key = any(name in [*frame.columns, *frame.index.names] for name in roles.key)
-    table = LongTable(frame, roles.key if has_key else None)
+    table = LongTable(frame, roles.key if has_key else None, timeline.table.missing_codes)
     table.placement(roles.index, timeline.axis)
-    given = table.panel(roles.future, roles.index, notes)
+    given = table.panel(roles.future, roles.index, notes, roles.levels)
     times = table.placement(roles.index).axis.stamps(given.ticks())
     by_name = dict(zip(series_names(given.ids), range(len(given)), strict=True))
     given_ticks, names = timeline.axis.ticks_of(times), series_names(panel.ids)

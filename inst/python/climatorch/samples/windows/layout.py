@@ -1,7 +1,7 @@
 """What a forecaster reads from a table, and the scaling that it fits on its training rows."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from climatorch.core.columns import plain_scalar
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
+from climatorch.io.categories import category_levels, expanded
 from climatorch.io.long_table import LongTable
-from climatorch.io.tables import column, numeric_columns
+from climatorch.io.tables import column, numeric_columns, series_names
 from climatorch.samples.cases.series import MOSTLY_MISSING
 from climatorch.samples.scaling import Scaler
 from climatorch.time.axis import TimeAxis
@@ -35,6 +36,8 @@ class Roles:
     past: list[Any]
     future: list[Any]
     static: list[Any]
+    # `past` and `future` name an indicator for each level of these columns.
+    levels: Mapping[Any, list[str]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, frame: pd.DataFrame, index: Hashable, past: Any, **named: Any) -> "Roles":
@@ -56,20 +59,13 @@ class Roles:
             )
         for role in ("past", "future", "static"):
             roles[role] = sorted(roles[role], key=str)
-        return cls(index, **roles)
+        levels = category_levels(frame, [*roles["past"], *roles["future"]])
+        roles |= {role: expanded(roles[role], levels) for role in ("past", "future")}
+        return cls(index, **roles, levels=levels)
 
     @property
     def variables(self) -> list[Any]:
         return [*self.targets, *self.past, *self.future]
-
-
-def series_names(ids: pd.Index) -> list[str]:
-    """Ids as text that is the same for 7 and 7.0, and from R and Python."""
-
-    def text(part: Any) -> str:
-        return str(int(part)) if isinstance(part, float) and part.is_integer() else str(part)
-
-    return ["/".join(map(text, name if isinstance(name, tuple) else [name])) for name in ids]
 
 
 @storable("variable_scale")
@@ -188,7 +184,9 @@ def fit_scales(
     for name in roles.variables:
         series = [
             one[:n, 0]
-            for one, n in zip(table.panel([name], roles.index, notes), n_steps, strict=True)
+            for one, n in zip(
+                table.panel([name], roles.index, notes, roles.levels), n_steps, strict=True
+            )
         ]
         present = sum(int(np.count_nonzero(~np.isnan(one))) for one in series)
         if name in roles.targets and not present:
@@ -216,7 +214,7 @@ def fit_scales(
         StaticCode.fit(table.per_series(column(table.frame, name))[n_steps > 0])
         for name in roles.static
     ]
-    kept = Roles(roles.index, roles.key, roles.targets, past, future, roles.static)
+    kept = replace(roles, past=past, future=future)
     return kept, list(scales.values()), statics
 
 

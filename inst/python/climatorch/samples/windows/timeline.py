@@ -13,10 +13,10 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, offsets_of
-from climatorch.io.tables import column
+from climatorch.io.tables import column, series_names
 from climatorch.samples.cases.series import MOSTLY_MISSING
 from climatorch.samples.scaling import medians
-from climatorch.samples.windows.layout import ForecastLayout, series_names
+from climatorch.samples.windows.layout import ForecastLayout
 from climatorch.time.cycles import cycle_columns
 from climatorch.time.splits import ALWAYS, Record
 
@@ -80,9 +80,10 @@ class Timeline:
         name, values = self.panel.variables[position], np.full(len(self._is_data), np.nan)
         is_optional = position < self.n_targets and not self.layout.target_history
         if not is_optional or name in self.table.frame.columns:
-            values[self._is_data] = self.table.panel([name], self.layout.roles.index, notes).values[
-                :, 0
-            ]
+            roles = self.layout.roles
+            values[self._is_data] = self.table.panel(
+                [name], roles.index, notes, roles.levels
+            ).values[:, 0]
         return values
 
     def _read_variable(self, position: int, notes: Notes) -> float:

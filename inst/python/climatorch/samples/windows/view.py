@@ -11,8 +11,7 @@ from climatorch.core.checks import quoted, shown
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
-from climatorch.io.tables import require_columns
-from climatorch.samples.windows.layout import series_names
+from climatorch.io.tables import require_columns, series_names
 from climatorch.time.calendars import real_dates
 from climatorch.time.parsing import as_stamps
 
@@ -48,7 +47,7 @@ def forecast_view(
         else:
             rows = rows[rows.lead == lead]
         line = rows.reindex(columns=[*VALUES, "actual"]).tail(max(SHOWN_STEPS, horizon))
-        line["time"] = real_dates(as_stamps(line.time, "time"))
+        line["time"] = real_dates(as_stamps(line.time, "time", keep_numbers=True))
         if table is not None:
             line = _with_history(
                 line, table, index, name, max(MIN_HISTORY, HORIZONS_OF_HISTORY * horizon)

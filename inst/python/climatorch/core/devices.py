@@ -1,5 +1,6 @@
 """Choosing a device, and borrowing torch's global state without changing it."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -92,3 +93,22 @@ def limited_threads(limit: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def sent_to(device: torch.device, values: torch.Tensor) -> torch.Tensor:
+    """Only CUDA is not waited for: MPS may read a temporary after it has been freed."""
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
+def image_format(device: torch.device) -> torch.memory_format:
+    """Channels last is quicker, but is reported to corrupt BatchNorm's gradients on MPS."""
+    return torch.channels_last if device.type in ("cpu", "cuda") else torch.contiguous_format
+
+
+def _one_thread() -> None:
+    """A forked child has none of its parent's OpenMP threads, and would wait for them for ever."""
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_one_thread)

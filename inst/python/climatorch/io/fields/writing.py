@@ -1,0 +1,62 @@
+"""Writing a field as CF NetCDF."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from climatorch.core.checks import import_extra
+from climatorch.core.files import write_atomically
+from climatorch.core.notes import reported_notes
+from climatorch.io.fields import assemble, axes, projections, select
+from climatorch.io.fields.axes import Field, xarray
+
+LEVEL_ATTRIBUTES = ("units", "standard_name", "long_name", "positive")
+
+
+def write_field(field: Field, path: str | os.PathLike[str]) -> None:
+    """Write a field or a map as CF NetCDF. An older file is replaced only by a whole one."""
+    import_extra("netCDF4", "fields")
+    with reported_notes() as notes:
+        field = assemble.standard(field, notes)
+    crs, variables = field.attrs.pop("crs", None), assemble.split_variables(field)
+    dataset = xarray().Dataset(variables, attrs={"Conventions": "CF-1.8"}).copy()
+    encoding: dict[str, Any] = {name: {"zlib": True} for name in variables}
+    for name, attrs in _coordinate_attributes(field, crs).items():
+        if name in dataset.coords:
+            dataset[name].attrs = attrs
+            # CF 1.8 has no 64-bit integers.
+            is_whole = dataset[name].dtype.kind in "iMO" and (
+                name == "time" or dataset[name].dtype.kind == "i"
+            )
+            encoding[name] = {"_FillValue": None} | ({"dtype": "float64"} if is_whole else {})
+    for name in variables:
+        attrs = {key: value for key, value in dataset[name].attrs.items() if value != ""}
+        dataset[name].attrs = attrs | ({"grid_mapping": "crs"} if crs else {})
+    if crs:
+        dataset["crs"] = (), np.int32(0), projections.parsed(crs).to_cf()
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "field.nc")
+        dataset.to_netcdf(draft, engine="netcdf4", encoding=encoding)
+        write_atomically(path, draft.read_bytes())
+
+
+def _coordinate_attributes(field: Field, crs: str | None) -> dict[str, dict[str, Any]]:
+    level = field["level"].attrs if "level" in field.coords else {}
+    attributes = {
+        "lat": {"units": axes.UNITS["lat"], "standard_name": "latitude"},
+        "lon": {"units": axes.UNITS["lon"], "standard_name": "longitude"},
+        "time": {"standard_name": "time", "axis": "T"}
+        if select.has_dates(field)
+        else {"long_name": "step"},
+        "level": {"long_name": "level"} | {k: level[k] for k in LEVEL_ATTRIBUTES if k in level},
+        "member": {"long_name": "ensemble member"},
+    }
+    if crs and "x" in field.coords:
+        units = projections.axis_units(crs)
+        for name, rotated in (("y", "grid_latitude"), ("x", "grid_longitude")):
+            standard = rotated if units == "degrees" else f"projection_{name}_coordinate"
+            attributes[name] = {"standard_name": standard, "units": units, "axis": name.upper()}
+    return attributes
