@@ -21,7 +21,7 @@ $(READY): tools/conda-packages.txt pyproject.toml $(wildcard inst/python/require
 	python3 tools/create_env.py tools/conda-packages.txt .conda
 	@# The environment is never activated, so terra must be told where PROJ's database is.
 	echo 'PROJ_DATA=$(ENV)/share/proj' > $(ENV)/lib/R/etc/Renviron.site
-	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[dask,dev,fields,grib,images,theft,tsfresh]"
+	$(PYTHON) -m pip install --quiet --root-user-action ignore --editable ".[chronos,dask,dev,fields,grib,images,theft,tsfresh]"
 	touch $@
 
 install: $(READY)

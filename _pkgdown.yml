@@ -29,6 +29,8 @@ reference:
     contents:
       - fit_forecaster
       - forecast.climatorch_forecaster
+      - sample_paths
+      - net_chronos
       - backtest
       - autoplot.climatorch_forecast
       - find_periods
@@ -60,6 +62,7 @@ reference:
     contents:
       - tidy.climatorch_fit
       - autoplot.climatorch_fit
+      - refit.climatorch_fit
       - compare_models
       - input_importance
       - write_report

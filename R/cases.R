@@ -30,7 +30,15 @@ fit_cases <- function(estimator, data, per_case, settings, call, read) {
   input <- read(per_case)
   arguments <- c(input$source, input$constants, settings)
   described <- fit_in_python(estimator, !!!arguments, .call = call)
-  new_fit(described, user_code(settings$model, settings[["features"]]), input$prototypes)
+  fit <- new_fit(described, user_code(settings$model, settings[["features"]]), input$prototypes)
+  fit$roles <- lapply(per_case[c("label", "group")], role_text)
+  fit$roles$inputs <- unlist(input$source$value)
+  fit
+}
+
+# As text, since a quosure would keep its whole environment in a saved fit.
+role_text <- function(role) {
+  if (!rlang::quo_is_null(role)) deparse1(rlang::quo_squash(role), backtick = TRUE)
 }
 
 # `folds` is a count, or else each case's fold, whose errors are reported where it is read.

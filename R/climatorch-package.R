@@ -28,3 +28,7 @@ ggplot2::autoplot
 #' @importFrom generics forecast
 #' @export
 generics::forecast
+
+#' @importFrom generics refit
+#' @export
+generics::refit

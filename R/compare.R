@@ -48,7 +48,7 @@ suitable_fit <- function(data, arguments) {
     fit_field_model
   } else if ("target" %in% arguments && is_regression(data, arguments)) {
     fit_regressor
-  } else if (any(c("target", "window") %in% arguments)) {
+  } else if (any(c("target", "window", "horizon") %in% arguments)) {
     fit_forecaster
   } else if (is.character(data) || length(dim(data)) == 4 || "path" %in% arguments) {
     fit_image_classifier

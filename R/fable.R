@@ -3,6 +3,7 @@
 #' The distribution is the calibrated one, so fabletools' `hilo()` gives the fit's own intervals at
 #' any level up to 99.5%, and `accuracy()` scores it. fabletools takes the distribution's mean as
 #' the point forecast. That differs from `prediction` where errors are skewed, and both are kept.
+#' It is a sample of 401 values, and those at one position make a path, as in [sample_paths()].
 #'
 #' @param x The result of [forecast()][forecast.climatorch_forecaster], or of [hindcast()] with
 #'   `distribution = TRUE`, or some of its rows.
@@ -44,13 +45,18 @@ forecast_distribution <- function(x, call = rlang::caller_env()) {
     abort_climatorch(c("These forecasts do not carry their distribution.", i = cure), call = call)
   }
   steps <- seq(0, 1, length.out = 401)
+  forecasts <- vctrs::vec_group_id(held$rows[setdiff(names(held$rows), c("variable", "lead"))])
+  # Each series and origin takes the same paths in another order, so that they are independent.
+  orders <- withr::with_seed(1, replicate(max(forecasts), sample(length(steps))))
   distributional::dist_sample(lapply(rows, function(row) {
-    stats::approx(held$levels, held$quantiles[row, ], steps, rule = 2)$y
+    at <- held$rows[row, ]
+    path <- held$ranks[orders[, forecasts[row]], at$lead, as.integer(at$variable)] %||% TRUE
+    stats::approx(held$levels, held$quantiles[row, ], steps, rule = 2)$y[path]
   }))
 }
 
 # The quantiles travel beside the table, with the columns that find each row after a filter.
-with_distribution <- function(table) {
+with_distribution <- function(table, ranks) {
   is_quantile <- startsWith(names(table), ".quantile_")
   if (!any(is_quantile)) {
     return(table)
@@ -58,7 +64,8 @@ with_distribution <- function(table) {
   distribution <- list(
     rows = tibble::as_tibble(as.list(table)[seq_len(match("lead", names(table)))]),
     levels = as.double(sub(".quantile_", "", names(table)[is_quantile], fixed = TRUE)),
-    quantiles = unname(as.matrix(table[is_quantile]))
+    quantiles = unname(as.matrix(table[is_quantile])),
+    ranks = ranks
   )
   structure(table[!is_quantile], distribution = distribution)
 }

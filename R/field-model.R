@@ -1,8 +1,8 @@
 #' Predict a class or an index from a gridded field
 #'
 #' Holds out the last part of the record, trains on the rest, and scores each lead beside
-#' persistence and climatology. No target lies in both parts. Given raw values, the model takes
-#' anomalies itself, from the training years.
+#' simple baselines. No target lies in both parts. The model takes anomalies itself, from the
+#' training years.
 #'
 #' @param field From [read_field()] or [as_field()]. Variables and levels become channels, and
 #'   ensemble members more cases.
@@ -56,7 +56,10 @@ fit_field_model <- function(
     model = model,
     training = training
   )
-  new_fit(described, user_code(model), list(time = labels[["date"]][0]))
+  fit <- new_fit(described, user_code(model), list(time = labels[["date"]][0]))
+  dates <- select_column(plain_table(data), rlang::enquo(index), "index", rlang::current_env())
+  fit$roles <- list(label = role_text(rlang::enquo(target)), index = dates)
+  fit
 }
 
 #' @export

@@ -132,7 +132,7 @@ plot_field_skill <- function(scores) {
       na.rm = TRUE
     ) +
     ggplot2::scale_x_continuous(breaks = unique(scores$lead), minor_breaks = NULL) +
-    ggplot2::scale_colour_manual(values = c(blue, orange, grey)) +
+    ggplot2::scale_colour_manual(values = model_colours) +
     ggplot2::labs(
       x = "Lead (steps)",
       y = paste0("Held-out ", scores$metric[1], ",\nwith its 95% interval"),

@@ -27,6 +27,7 @@ user_code <- function(model = NULL, features = NULL) {
 }
 
 fit_to_python <- function(fit, module = NULL) {
+  require_model_extra(fit$tables$summary$model)
   code <- fit$code
   # A Python object comes back from readRDS() as a null pointer.
   is_alive <- !is.null(code$module) && !reticulate::py_is_null_xptr(code$module)
@@ -52,7 +53,8 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #'   `"facts"`: the data, the split, the seed and the versions, as text. For a
 #'   classifier also `"per_class"`, `"confusion"` and `"reliability"`. For a
 #'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`. For a field model also `"gains"`
-#'   (over each baseline) and `"by_month"`.
+#'   (over each baseline) and `"by_month"`. Given a `threshold`, also `"thresholds"` and
+#'   `"threshold_reliability"`.
 #' @param ... Not used.
 #' @return A tibble. `glance()` gives one row. For a classifier it has `accuracy` with its interval,
 #'   `baseline_accuracy` (of the majority class), `logistic_accuracy`, and `gain`, the accuracy
@@ -77,7 +79,10 @@ glance.climatorch_fit <- function(x, ...) {
 print.climatorch_fit <- function(x, ...) {
   facts <- glance(x)[1, ]
   unit <- if (is.null(facts[["window"]])) "cases" else "windows"
+  verdict <- x$tables$facts$value[x$tables$facts$section == "verdict"]
+  cat(sprintf("%s\n", strwrap(unlist(strsplit(verdict, "\n", fixed = TRUE)))), sep = "")
   cat(sprintf("<%s> %s\n", gsub("_", " ", class(x)[1]), facts$model))
+  cat(sprintf("%s\n", strwrap(sprintf("Inputs: %s", facts[["inputs"]]), exdent = 2)), sep = "")
   cat(sprintf(
     "Trained on %s %s, on %s. ",
     format(facts$n_train, big.mark = ","),
@@ -88,7 +93,8 @@ print.climatorch_fit <- function(x, ...) {
     cat("Nothing was held out.\n")
   } else {
     cat(sprintf(
-      "Scores on %s held out%s, with 95%% intervals:\n",
+      "%s on %s held out%s, with 95%% intervals:\n",
+      if (isTRUE(facts[["is_refit"]])) "The earlier fit's scores" else "Scores",
       format(facts$n_test, big.mark = ","),
       if (is.null(facts[["n_folds"]])) "" else paste(" over", facts$n_folds, "folds")
     ))

@@ -66,7 +66,7 @@ plot_error_by_lead <- function(by_lead) {
     layers +
     facet_variables(by_lead, "free_y") +
     ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
-    ggplot2::scale_colour_manual(values = c(blue, orange, "#009E73", "#CC79A7", grey)) +
+    ggplot2::scale_colour_manual(values = model_colours) +
     ggplot2::expand_limits(y = 0) +
     ggplot2::labs(x = "Lead (steps)", y = toupper(metric), colour = NULL)
 }

@@ -3,7 +3,8 @@
 #' @param object,fit A fit.
 #' @param type `"loss"`; or, with held-out results, `"scores"` (beside the baselines) and, for a
 #'   classifier, `"confusion"` or `"reliability"`; for a regressor, `"predicted"` (against the
-#'   actual values); for a forecaster, `"forecast"` or `"lead"`. By default the most telling one.
+#'   actual values); for a forecaster, `"forecast"` or `"lead"`; given a `threshold`,
+#'   `"thresholds"` (reliability). By default the most telling one.
 #' @param ... Not used.
 #' @return A ggplot. `plot_types()` gives the types that a fit has, the most telling first.
 #' @export
@@ -44,6 +45,7 @@ plot_kinds <- function() {
     confusion = list(table = "confusion", draw = plot_confusion, theme = slanted),
     reliability = list(table = "reliability", draw = plot_reliability),
     predicted = list(table = "predictions", draw = plot_predicted, needs = c("truth", "lower")),
+    thresholds = list(table = "threshold_reliability", draw = plot_threshold_reliability),
     scores = list(table = "scores", draw = plot_scores),
     loss = list(table = "history", draw = plot_loss)
   )
@@ -52,6 +54,7 @@ plot_kinds <- function() {
 blue <- "#0072B2"
 orange <- "#D55E00"
 grey <- "#666666"
+model_colours <- c(blue, orange, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", grey)
 
 plot_loss <- function(history) {
   losses <- tidyr::pivot_longer(
@@ -123,11 +126,27 @@ plot_confusion <- function(confusion) {
 
 plot_reliability <- function(reliability) {
   ggplot2::ggplot(reliability, ggplot2::aes(.data$confidence, .data$accuracy)) +
-    ggplot2::geom_abline(colour = grey, linetype = 2) +
-    ggplot2::geom_path(colour = blue) +
-    ggplot2::geom_pointrange(ggplot2::aes(ymin = .data$low, ymax = .data$high), colour = blue) +
-    ggplot2::coord_equal(xlim = c(0, 1), ylim = c(0, 1)) +
+    reliability_layers() +
     ggplot2::labs(x = "Probability of the predicted class", y = "Share that was right")
+}
+
+plot_threshold_reliability <- function(reliability) {
+  reliability$panel <- paste(reliability[["variable"]] %||% "", "above", reliability$threshold)
+  ggplot2::ggplot(reliability, ggplot2::aes(.data$chance, .data$frequency)) +
+    reliability_layers() +
+    ggplot2::facet_wrap(~ factor(trimws(panel), unique(trimws(panel)))) +
+    ggplot2::labs(x = "Forecast chance", y = "Share of times that it happened")
+}
+
+reliability_layers <- function() {
+  bounds <- ggplot2::aes(ymin = .data$low, ymax = .data$high)
+  list(
+    ggplot2::geom_abline(colour = grey, linetype = 2),
+    ggplot2::geom_path(colour = blue),
+    ggplot2::geom_linerange(bounds, colour = blue, na.rm = TRUE),
+    ggplot2::geom_point(colour = blue, size = 2),
+    ggplot2::coord_equal(xlim = c(0, 1), ylim = c(0, 1))
+  )
 }
 
 # With more points than this, their intervals would hide them.

@@ -10,6 +10,7 @@
 #' @param test The share of the series to hold out, or their ids. 0 trains on everything.
 #' @param non_negative Keep predictions and bounds at or above zero. By default where no training
 #'   value is below.
+#' @param threshold Also score the chance of exceeding each of these: see `tidy(fit, "thresholds")`.
 #' @inheritParams fit_classifier
 #' @return A fit, which is plain data. See [predict.climatorch_regressor()],
 #'   [tidy.climatorch_fit()] and [autoplot.climatorch_fit()].
@@ -40,7 +41,8 @@ fit_regressor <- function(
   engine = "python",
   n_jobs = NULL,
   non_negative = NULL,
-  missing_codes = NULL
+  missing_codes = NULL,
+  threshold = NULL
 ) {
   roles <- rlang::enquos(
     value = value,
@@ -51,7 +53,7 @@ fit_regressor <- function(
     folds = folds
   )
   settings <- mget(c("test", "model", "training", "z_score", "period", "features", "engine"))
-  settings <- c(settings, mget(c("n_jobs", "non_negative", "missing_codes")))
+  settings <- c(settings, mget(c("n_jobs", "non_negative", "missing_codes", "threshold")))
   settings$sets <- if (!missing(sets)) chosen_sets(sets)
   fit_series("SeriesRegressor", data, roles, settings, "the number to predict with `target`")
 }

@@ -20,6 +20,7 @@ several, \code{value}, with \code{variable} as a further key. So is \code{origin
 The distribution is the calibrated one, so fabletools' \code{hilo()} gives the fit's own intervals at
 any level up to 99.5\%, and \code{accuracy()} scores it. fabletools takes the distribution's mean as
 the point forecast. That differs from \code{prediction} where errors are skewed, and both are kept.
+It is a sample of 401 values, and those at one position make a path, as in \code{\link[=sample_paths]{sample_paths()}}.
 }
 \examples{
 \dontshow{if (interactive()) withAutoprint(\{ # examplesIf}

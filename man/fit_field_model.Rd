@@ -55,8 +55,8 @@ those over all leads. See \code{\link[=predict.climatorch_field_model]{predict.c
 }
 \description{
 Holds out the last part of the record, trains on the rest, and scores each lead beside
-persistence and climatology. No target lies in both parts. Given raw values, the model takes
-anomalies itself, from the training years.
+simple baselines. No target lies in both parts. The model takes anomalies itself, from the
+training years.
 }
 \examples{
 \dontshow{if (interactive()) withAutoprint(\{ # examplesIf}

@@ -9,7 +9,7 @@ fit_forecaster(
   target = NULL,
   index = NULL,
   key = NULL,
-  window,
+  window = NULL,
   horizon = 1,
   past,
   future = NULL,
@@ -27,7 +27,10 @@ fit_forecaster(
   anchor = NULL,
   scaling = NULL,
   folds = NULL,
-  missing_codes = NULL
+  missing_codes = NULL,
+  limits = NULL,
+  circular = NULL,
+  threshold = NULL
 )
 }
 \arguments{
@@ -38,18 +41,22 @@ fit_forecaster(
 \item{index, key}{The time, and the columns that tell series apart. All series share one model.
 A tsibble brings its own.}
 
-\item{window, horizon}{The steps that the model sees, and that it forecasts.}
+\item{window}{The steps that the model sees. By default it is chosen from the record and the
+horizon.}
+
+\item{horizon}{The steps to forecast.}
 
 \item{past, future, static}{<\code{\link[tidyr:tidyr_tidy_select]{tidy-select}}> Covariates that are known
-up to the origin (by default all other numeric columns; \code{NULL} for none), known in advance, or
+up to the origin (by default all other numeric and logical columns; \code{NULL} for none), known in advance, or
 constant within each series.}
 
 \item{test}{The last share of the time span to hold out, or its first time. 0 holds out nothing.}
 
 \item{validation}{The same for the validation part, within the rest. By default 0.15.}
 
-\item{model}{\code{"auto"}; a \link[=nets]{network} or its name; or your own torch module, from (cases,
-channels, window) to (cases, horizon * targets).}
+\item{model}{\code{"auto"}; a \link[=nets]{network} or its name; \code{"chronos"}, which is
+\link[=net_chronos]{pretrained}; or your own torch module, from (cases, channels, window) to (cases,
+horizon * targets).}
 
 \item{training}{From \code{\link[=train_options]{train_options()}}.}
 
@@ -81,6 +88,14 @@ all of the data.}
 
 \item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
 codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
+
+\item{limits}{The lowest and the highest possible value, such as \code{c(0, 100)}, or a list of them
+by target. By default a plain ceiling, such as a humidity's, is found in the data.}
+
+\item{circular}{Whether the target is a direction in degrees, or a list of that by target. By
+default this is found from the data.}
+
+\item{threshold}{Also score the chance of exceeding each of these: see \code{tidy(fit, "thresholds")}.}
 }
 \value{
 A fit, which is plain data. See \code{\link[=forecast.climatorch_forecaster]{forecast.climatorch_forecaster()}}, \code{\link[=backtest]{backtest()}},
@@ -89,7 +104,7 @@ forecasts.
 }
 \description{
 Splits the data in time order, with no target in two parts: the first part trains, the next
-chooses the weights and calibrates the intervals, and the last is scored beside four baselines.
+chooses the weights and calibrates the intervals, and the last is scored beside simple baselines.
 Missing inputs are filled from the past only, and missing targets are never learned or scored.
 }
 \examples{
@@ -97,9 +112,9 @@ Missing inputs are filled from the past only, and missing targets are never lear
 set.seed(1)
 fit <- fit_forecaster(
   nyc_weather,
-  target = temp_c, index = time, key = airport, window = 72, horizon = 24
+  target = temp_c, index = time, key = airport, horizon = 24
 )
 glance(fit)
-autoplot(forecast(fit, nyc_weather), nyc_weather)
+autoplot(forecast(fit), nyc_weather)
 \dontshow{\}) # examplesIf}
 }

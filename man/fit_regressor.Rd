@@ -22,7 +22,8 @@ fit_regressor(
   engine = "python",
   n_jobs = NULL,
   non_negative = NULL,
-  missing_codes = NULL
+  missing_codes = NULL,
+  threshold = NULL
 )
 }
 \arguments{
@@ -62,6 +63,8 @@ value is below.}
 
 \item{missing_codes}{The values that mean "missing"; \code{numeric(0)} for none. By default customary
 codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
+
+\item{threshold}{Also score the chance of exceeding each of these: see \code{tidy(fit, "thresholds")}.}
 }
 \value{
 A fit, which is plain data. See \code{\link[=predict.climatorch_regressor]{predict.climatorch_regressor()}},

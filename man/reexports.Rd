@@ -8,6 +8,7 @@
 \alias{augment}
 \alias{autoplot}
 \alias{forecast}
+\alias{refit}
 \title{Objects exported from other packages}
 \keyword{internal}
 \description{
@@ -15,7 +16,7 @@ These objects are imported from other packages. Follow the links
 below to see their documentation.
 
 \describe{
-  \item{generics}{\code{\link[generics:augment]{augment()}}, \code{\link[generics:forecast]{forecast()}}, \code{\link[generics:glance]{glance()}}, \code{\link[generics:tidy]{tidy()}}}
+  \item{generics}{\code{\link[generics:augment]{augment()}}, \code{\link[generics:forecast]{forecast()}}, \code{\link[generics:glance]{glance()}}, \code{\link[generics:refit]{refit()}}, \code{\link[generics:tidy]{tidy()}}}
 
   \item{ggplot2}{\code{\link[ggplot2:autoplot]{autoplot()}}}
 }}

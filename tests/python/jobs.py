@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from field_helpers import make_field
 from field_jobs import FIELD_JOBS
 from helpers import LONG, as_long, forecaster, make_series, make_weather, quick, regressor
 from image_jobs import IMAGE_JOBS
@@ -26,6 +28,14 @@ class Job:
     def fit(self, data=None, seed=0):
         estimator = self.make().set_params(random_state=seed)
         return estimator.fit(self.data if data is None else data, *self.labels)
+
+    def in_other_units(self, factor):
+        """The data, and the factor by which the answers should change."""
+        if self.needed_column is None:
+            return self.data * np.float32(factor), 1
+        columns = ["temp", "pressure"] if "temp" in self.data else [self.needed_column]
+        data = self.data.assign(**{name: self.data[name] * factor for name in columns})
+        return data, factor if "temp" in columns else 1
 
 
 def case_numbers(model, data):
@@ -100,3 +110,42 @@ def forecaster_jobs():
 JOBS = series_jobs() | forecaster_jobs()
 JOBS |= {name: Job(predict=case_numbers, **parts) for name, parts in IMAGE_JOBS.items()}
 JOBS |= {name: Job(*parts) for name, parts in FIELD_JOBS.items()}
+
+
+def noise_cases(estimator, labels):
+    def make(seed):
+        rng = np.random.default_rng(seed)
+        return estimator(random_state=seed), rng.normal(size=(60, 20)), rng.permutation(labels)
+
+    return make
+
+
+def noise_record(kind, is_field):
+    def make(seed):
+        steps, noise = np.arange(240), np.random.default_rng(seed).normal(size=240)
+        values = (
+            noise.cumsum() if kind == "walk" else steps / 30 + 3 * np.sin(steps * np.pi / 6) + noise
+        )
+        field, index = make_field(240, seed)
+        if is_field:
+            return (
+                ct.FieldRegressor(3),
+                field + (steps / 100)[:, None, None],
+                pd.Series(values, index.index),
+            )
+        return ct.Forecaster("y", "time", horizon=3), pd.DataFrame(
+            {"time": index.index, "y": values}
+        )
+
+    return make
+
+
+NO_SKILL = {
+    "shuffled classes": noise_cases(ct.SeriesClassifier, np.arange(60) % 2),
+    "shuffled numbers": noise_cases(ct.SeriesRegressor, np.arange(60.0)),
+    **{
+        f"{kind} {job}": noise_record(kind, job == "from a field")
+        for kind in ("walk", "trend and seasons")
+        for job in ("forecast", "from a field")
+    },
+}

@@ -47,7 +47,7 @@ def write_fixtures(folder):
         source = FIXTURES / "format-1" / name
         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
     # Smaller than the defaults, to keep the files small.
-    series_recipes.KERNEL_GROUPS, forecast_recipes.N_NETS = 2, 1
+    series_recipes.KERNEL_GROUPS, forecast_recipes.FINAL_NETS = 2, 1
     short = {"training": ct.train_options(epochs=3), "random_state": 0}
     cnn, index, heights = ct.net_cnn(4, hidden_units=()), make_field(96)[1], np.arange(12.0) % 3
     models = {
@@ -62,6 +62,10 @@ def write_fixtures(folder):
         "rain-auto": (forecaster("auto", target="rain"), None),
         "stations-mlp": (
             forecaster(ct.net_mlp(4), target=["temp", "pressure"], static="height"),
+            None,
+        ),
+        "weather-short": (
+            ct.Forecaster("temp", "time", "station", horizon=24, random_state=0),
             None,
         ),
         "field-auto": (ct.FieldClassifier(window=6, **short), ct.enso_phase(index)),

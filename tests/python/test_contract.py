@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from helpers import forecaster, make_weather
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from jobs import JOBS
+from jobs import JOBS, NO_SKILL
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -150,3 +151,56 @@ def test_every_job_has_a_score_a_comparison_importance_facts_and_plots(name):
     assert ct.input_importance(result.best, job.data, repeats=1).importance.notna().all()
     assert {"Job", "Held out", "Seed"} <= set(facts_of(result.best).fact)
     assert ct.plot(result.best).axes[0].has_data()
+
+
+# An image file has no units.
+@pytest.mark.parametrize("name", [name for name in JOBS if name != "image table"])
+@few_seeds
+@given(factor=st.sampled_from([2.0**-20, 1024.0]))
+def test_other_units_change_the_answers_by_those_units_and_nothing_else(name, factor):
+    job = JOBS[name]
+    data, answer_factor = job.in_other_units(factor)
+    found = predictions(name, job.fit(data), data)
+    np.testing.assert_allclose(found / answer_factor, predictions(name), atol=2e-3, rtol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["short", "constant", "late", "broken"])
+@pytest.mark.parametrize("model", ["auto", "linear"])
+@few_seeds
+@given(seed=st.integers(0, 1000))
+def test_an_odd_series_barely_changes_the_forecasts_of_the_others(model, kind, seed):
+    weather, odd = make_weather(300, seed=seed), make_weather(300, ["c"], seed + 1)
+    odd = {
+        "short": odd[:3],
+        "constant": odd.assign(temp=1000.0),
+        "late": odd[252:].eval("temp = temp * (1 + 50 * (time > '2020-01-11 14:00'))"),
+        "broken": odd.assign(temp=odd.temp.mask(odd.index == 40, 1e7).mask(odd.index > 99, 4.2)),
+    }[kind]
+    before, after = (
+        forecaster(model, 15, horizon=1).fit(data).hindcast(weather, start="2020-01-06")
+        for data in (weather, pd.concat([weather, odd]))
+    )
+    width = (before.upper - before.lower).mean()
+    assert (after.prediction - before.prediction).abs().mean() < 0.15 * width
+    assert (after.upper - after.lower).mean() == pytest.approx(width, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["series auto", "regress auto"])
+def test_odd_series_barely_change_the_answers_for_the_other_cases(name):
+    data = JOBS[name].data
+    first = data[data.station == "s000"]
+    odd = [
+        first[:2].assign(station="short"),
+        first.assign(station="flat", rain=5.0),
+        first.assign(station="empty", rain=np.nan),
+    ]
+    found, expected = predictions(name, JOBS[name].fit(pd.concat([data, *odd]))), predictions(name)
+    assert np.abs(found - expected)[:, 0].mean() < 0.15 * expected[:, 0].std()
+
+
+@pytest.mark.parametrize("name", NO_SKILL)
+@settings(max_examples=1)
+@given(first=st.integers(0, 1000))
+def test_where_there_is_no_skill_hardly_any_is_claimed(name, first):
+    results = [ct.evaluate(*NO_SKILL[name](first + seed)) for seed in range(8)]
+    assert sum(" beats " in result.verdict for result in results) <= 1

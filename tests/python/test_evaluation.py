@@ -28,7 +28,9 @@ def test_scores_agree_with_scikit_learn(evaluation):
         reference.balanced_accuracy_score(held.truth, held.prediction)
     )
     assert scores.log_loss == pytest.approx(reference.log_loss(held.truth, chances))
-    assert scores.brier_score == pytest.approx(reference.brier_score_loss(held.truth, chances))
+    each = zip(held.truth.cat.categories, np.asarray(chances).T, strict=True)
+    briers = [reference.brier_score_loss(held.truth == name, chance) for name, chance in each]
+    assert scores.brier_score == pytest.approx(sum(briers))
     counts = reference.confusion_matrix(held.truth, held.prediction)
     assert evaluation.confusion.n.tolist() == counts.ravel().tolist()
     expected = reference.precision_recall_fscore_support(held.truth, held.prediction)

@@ -100,7 +100,7 @@ def test_a_network_beyond_the_limit_is_refused(width):
 
 
 def test_a_stray_year_is_refused_with_its_size():
-    weather = make_weather()
+    weather = make_weather().astype({"time": "datetime64[s]"})
     weather.loc[5, "time"] = np.datetime64("9016-01-01")
     with pytest.raises(ct.InputError, match=r"61,\d{3},\d{3} missing steps.*the limit is"):
         forecaster().fit(weather)

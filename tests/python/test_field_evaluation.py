@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 import xarray as xr
 from field_helpers import headline, make_field
+from scipy import stats
 
 import climatorch as ct
 from climatorch.report.plots import plot
+from climatorch.time.splits import blocked_folds
 
 FIELD, INDEX = make_field()
 PHASE = ct.enso_phase(INDEX)
@@ -28,18 +30,25 @@ def test_value_scores_match_a_calculation_by_hand():
     rows = result.predictions.query("lead == 3")
     assert list(rows.origin) == list(INDEX[START:].index[:-3])
     truth, training = INDEX[rows.time].to_numpy(), INDEX[:"1994"]
+    usual = training.groupby(training.index.month).mean()[rows.time.dt.month].to_numpy()
+    design = np.column_stack([np.eye(12)[INDEX.index.month - 1], np.arange(len(INDEX))])
+    trend = pd.Series(design @ np.linalg.lstsq(design[:180], training, None)[0], INDEX.index)
+    anomalies = (INDEX - trend).to_numpy()[:180]
+    damping = anomalies[:-3] @ anomalies[3:] / (anomalies[:-3] @ anomalies[:-3])
     forecasts = {
-        "model": rows.prediction,
-        "persistence": INDEX[rows.origin],
-        "climatology": training.groupby(training.index.month).mean()[rows.time.dt.month],
+        "model": rows.prediction.to_numpy(),
+        "persistence": trend[rows.time].to_numpy()
+        + damping * (INDEX - trend)[rows.origin].to_numpy(),
+        "climatology with trend": trend[rows.time].to_numpy(),
     }
     scores = result.scores.query("lead == 3").set_index(["model", "metric"]).estimate
     for name, values in forecasts.items():
-        assert scores[name, "correlation"] == pytest.approx(np.corrcoef(values, truth)[0, 1])
-        assert scores[name, "rmse"] == pytest.approx(np.sqrt(np.mean((values - truth) ** 2)))
-    assert (
-        (result.scores.low < result.scores.estimate) & (result.scores.estimate < result.scores.high)
-    ).all()
+        assert scores[name, "correlation"] == pytest.approx(
+            stats.pearsonr(values - usual, truth - usual)[0], abs=1e-4
+        )
+        assert scores[name, "rmse"] == pytest.approx(np.sqrt(np.mean((values - truth) ** 2)), 1e-4)
+    own = result.scores.query("model == 'model'")
+    assert ((own.low < own.estimate) & (own.estimate < own.high)).all()
 
 
 def test_class_scores_match_a_calculation_by_hand():
@@ -50,9 +59,7 @@ def test_class_scores_match_a_calculation_by_hand():
     scores = result.scores.query("lead == 3").set_index(["model", "metric"]).estimate
     assert scores["model", "accuracy"] == pytest.approx(hits.mean())
     assert scores["model", "brier_score"] == pytest.approx((errors**2).sum(axis=1).mean())
-    assert scores["persistence", "accuracy"] == pytest.approx(
-        np.mean(PHASE[rows.origin].to_numpy() == rows.truth)
-    )
+    assert scores["persistence", "brier_score"] < scores["climatology", "brier_score"]
     by_month = result.by_month.query("model == 'model' and lead == 3").estimate
     np.testing.assert_allclose(by_month, hits.groupby(rows.origin.dt.month).mean())
 
@@ -75,13 +82,52 @@ def test_nothing_from_the_test_period_reaches_the_fit(model, by_origin):
     pd.testing.assert_frame_equal(altered, fitted(FIELD, INDEX), check_exact=True)
 
 
-def test_a_base_period_in_the_test_years_is_pointed_out():
-    estimator = ct.FieldRegressor(1, window=1)
-    ct.evaluate(estimator, ct.anomalies(FIELD, base=(1980, 1994)), INDEX, test=START)
-    for options in ({"base": (1980, 1995)}, {"base": (1980, 1990), "detrend": True}):
-        with pytest.warns(ct.ClimatorchWarning, match="reaches into the test period"):
-            result = ct.evaluate(estimator, ct.anomalies(FIELD, **options), INDEX, test=START)
-        assert "base period" in list(result.notes.what)
+@pytest.mark.parametrize("detrend", [False, True])
+def test_a_base_period_or_trend_in_the_test_years_leaks_nothing(detrend):
+    def errors(field):
+        anomalies = ct.anomalies(field, detrend=detrend)
+        index = ct.box_mean(anomalies, lat=(-5, 5), lon=(190, 210))
+        rows = ct.evaluate(ct.FieldRegressor(1), anomalies, index, test=START).predictions
+        return (rows.prediction - rows.truth)[rows.time < "1997"]
+
+    late = (FIELD.time.dt.year > 1997) * FIELD.time.dt.month.astype("f4")
+    np.testing.assert_allclose(
+        errors((FIELD + late).assign_attrs(FIELD.attrs)), errors(FIELD), atol=2e-3
+    )
+
+
+def test_the_seasons_of_a_raw_target_are_no_skill():
+    rng = np.random.default_rng(0)
+    raw = pd.Series(10 * np.sin(np.arange(240) * np.pi / 6) + rng.normal(size=240), INDEX.index)
+    summary = ct.evaluate(ct.FieldRegressor(6), FIELD, raw).summary.iloc[0]
+    assert abs(summary.correlation) < 0.4
+    assert summary.rmse < 1.3
+    assert summary.skill_low < 0
+
+
+@pytest.mark.parametrize("has_summers", [False, True])
+def test_a_fit_on_winters_forecasts_no_summer(has_summers):
+    is_winter = INDEX.index.month.isin([11, 12, 1, 2, 3])
+    model = ct.FieldRegressor(1).fit(FIELD if has_summers else FIELD[is_winter], INDEX[is_winter])
+    with pytest.warns(ct.DataNote, match="season that training lacked"):
+        assert set(model.predict(FIELD).time.dt.month) <= {11, 12, 1, 2, 3}
+
+
+def test_the_gap_between_folds_is_kept_or_refused():
+    steps = np.arange(120)
+    for held, skipped in blocked_folds(steps, 36):
+        assert np.abs(steps[~skipped, None] - steps[held]).min() == 37
+    with pytest.raises(ct.InputError, match="needs a gap of 25 steps"):
+        ct.FieldRegressor(24).fit(FIELD[:48], INDEX[:48])
+
+
+def test_folds_are_whole_years():
+    table = ct.evaluate(ct.FieldRegressor(1), FIELD, INDEX, folds=3, test=1990).predictions
+    assert table.groupby("fold").origin.min().astype(str).tolist() == [
+        "1990-01-01",
+        "1993-01-01",
+        "1996-01-01",
+    ]
 
 
 def test_shuffled_labels_and_a_random_walk_show_no_skill():

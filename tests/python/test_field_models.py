@@ -22,12 +22,12 @@ def assert_same_forecasts(model, field, expected=FIELD):
 
 
 @pytest.mark.parametrize("model", ["auto", "linear", "mlp", "cnn"])
-def test_each_lead_has_its_own_output_and_beats_persistence(model):
+def test_each_lead_has_its_own_output_and_beats_climatology(model):
     training = None if model == "auto" else ct.train_options(epochs=15, learn_rate=0.01)
     settings = {"model": model, "training": training, "random_state": 0}
     values = ct.evaluate(ct.FieldRegressor((1, 8), **settings), FIELD, INDEX)
     assert headline(values).min() > 0.85
-    assert headline(values, "persistence")[8] < -0.8
+    assert headline(values, "climatology").abs().max() == 0
     classes = ct.evaluate(ct.FieldClassifier((1, 8), **settings), FIELD, PHASE)
     assert headline(classes).min() > 0.65
 

@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scoringrules
 from helpers import forecaster, make_weather
+from scipy import signal, stats
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 import climatorch as ct
 
@@ -54,6 +57,59 @@ def test_baselines_are_right_and_scored_on_the_same_rows(result, weather):
     summary = result.summary.iloc[0]
     assert summary.baseline == scores.drop("model").idxmin()
     assert summary.skill == pytest.approx(1 - scores["model"] / scores[summary.baseline])
+
+
+def test_crps_and_threshold_scores_are_those_of_other_libraries(weather):
+    result = ct.evaluate(forecaster(epochs=20, threshold=[0, 4]), weather, test="2020-01-12")
+    levels = (np.arange(200) + 0.5) / 200
+    past = result.model.hindcast(weather, quantiles=levels, threshold=[0, 4]).dropna()
+    crps = scoringrules.crps_ensemble(past.actual.to_numpy(), past.filter(like="q_").to_numpy())
+    assert result.summary.crps.item() == pytest.approx(crps.mean(), rel=0.015)
+    scores = result.thresholds.set_index(["threshold", "model", "metric"]).estimate
+    for value in (0, 4):
+        pair, own = (past.actual > value, past[f"prob_above_{value}"]), scores[value, "model"]
+        assert own.brier_score == pytest.approx(metrics.brier_score_loss(*pair))
+        assert own.roc_area == pytest.approx(metrics.roc_auc_score(*pair), abs=0.002)
+        assert own.brier_skill == pytest.approx(
+            1 - own.brier_score / scores[value, "climatology", "brier_score"]
+        )
+        table = result.threshold_reliability.query("threshold == @value")
+        expected = calibration_curve(*pair, n_bins=10)
+        np.testing.assert_allclose([table.frequency, table.chance], expected, atol=1e-6)
+    assert len(ct.plot(result, "thresholds").axes[0].lines) == 3
+
+
+def test_the_correlation_is_of_anomalies():
+    steps, noise = np.arange(360), np.random.default_rng(0).normal(size=360)
+    values = 20 * np.sin(steps * np.pi / 6) + signal.lfilter([1], [1, -0.6], noise)
+    data = pd.DataFrame({"time": pd.date_range("1980", periods=360, freq="MS"), "y": values})
+    result = ct.evaluate(ct.Forecaster("y", "time"), data)
+    rows, usual = result.predictions, data[:288].groupby(data.time.dt.month).y.mean()
+    usual = usual[rows.time.dt.month].to_numpy()
+    expected = stats.pearsonr(rows.prediction - usual, rows.actual - usual)[0]
+    assert result.summary.correlation.item() == pytest.approx(expected, abs=0.02)
+    assert expected < 0.8
+
+
+def test_baselines_read_no_history_where_the_model_may_not(weather):
+    models = ct.evaluate(forecaster(target_history=False), weather).scores.model
+    assert set(models) == {"model", "climatology", "climatology with trend", "linear regression"}
+
+
+def test_damped_persistence_is_the_best_forecast_of_red_noise():
+    values = signal.lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=4000))
+    result = ct.evaluate(
+        forecaster(key=None, horizon=1), pd.DataFrame({"time": range(4000), "temp": values})
+    )
+    rmse = result.scores.query("metric == 'rmse'").set_index("model").estimate
+    best = np.sqrt(np.mean((values[3200:] - 0.6 * values[3199:-1]) ** 2))
+    assert rmse["damped persistence"] == pytest.approx(best, rel=0.01)
+
+
+def test_training_further_on_early_rows_leaves_the_later_ones_seen(weather):
+    model = forecaster().fit(weather).continue_training(weather[weather.time < "2020-01-08"])
+    with pytest.raises(ct.InputError, match="has seen some of the period"):
+        ct.backtest(model, weather, refit=False)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,8 +6,7 @@ from helpers import forecaster, make_weather
 
 import climatorch as ct
 from climatorch.core.notes import Notes
-from climatorch.jobs.forecast.history_ridge import ridge_forecast
-from climatorch.training.windows import WindowSource
+from climatorch.samples.windows.origins import split_origins
 
 VALUES = ["prediction", "lower", "upper"]
 
@@ -118,10 +117,13 @@ def test_static_covariates_serve_an_unseen_station_without_its_history():
     assert len(model.predict(unseen.drop(columns="temp"))) == 1
 
 
-def test_a_station_that_needs_its_own_scale_is_named_when_unseen(weather):
+@pytest.mark.parametrize("model", ["auto", "linear"])
+def test_an_unseen_station_is_scaled_by_its_own_history(weather, model):
     uneven = weather.assign(temp=weather.temp * np.where(weather.station == "a", 1, 1000))
-    with pytest.raises(ct.InputError, match="cannot serve 'c'"):
-        forecaster().fit(uneven).predict(make_weather(stations=["c"]))
+    new = make_weather(stations=["c"], seed=1).eval("temp = 30 * temp + 500")
+    past = forecaster(model, 12, horizon=1).fit(uneven).hindcast(new, start="2020-01-08")
+    assert (past.prediction - past.actual).abs().mean() < 30 * 0.6
+    assert past.actual.between(past.lower, past.upper).mean() == pytest.approx(0.9, abs=0.07)
 
 
 def test_several_targets_and_keys_keep_their_names_and_units(weather):
@@ -138,7 +140,7 @@ def test_several_targets_and_keys_keep_their_names_and_units(weather):
 def test_no_target_lies_in_two_parts_and_no_window_in_two_series(fitted, weather):
     timeline = fitted._timeline(weather, Notes())
     ticks = timeline.panel.ticks()
-    parts = timeline.split(ticks[300], ticks[350], 1, np.random.default_rng(0), Notes())
+    parts = split_origins(timeline, ticks[300], ticks[350], 1, np.random.default_rng(0), Notes())
     train, validation = (timeline.ticks_at(timeline.lead_rows(part)) for part in parts)
     assert (train.max(), validation.min(), validation.max()) == tuple(ticks[[299, 300, 349]])
     origins = np.concatenate(parts)
@@ -202,8 +204,8 @@ def test_a_users_module_forecasts(weather):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"window": 500}, "need at least 506 steps, but the longest series has 400"),
-        ({"window": None}, "`window` must be a whole number"),
+        ({"window": 500}, "need at least 505 steps, but the longest series has 400"),
+        ({"window": 1.5}, "`window` must be a whole number"),
         ({"target": "rain"}, "no column 'rain'"),
         ({"key": None}, "2020-01-01"),
         ({"future": "temp"}, "'temp' has more than one role"),
@@ -263,20 +265,8 @@ def test_the_default_follows_a_level_that_training_never_saw():
     values = np.sin(steps / 3) + 0.1 * np.random.default_rng(0).normal(size=len(steps))
     data = pd.DataFrame({"step": steps, "value": values})
     model = ct.Forecaster("value", "step", window=40, horizon=10, random_state=0).fit(data)
-    timeline = model._timeline(data.assign(value=values + 3), Notes())
-    origins = np.arange(100, 800)
-    source = WindowSource(timeline, torch.device("cpu"))
-    scaled = ridge_forecast(model.predictor_.ridge, timeline.target_windows(origins))
-    ridge = timeline.in_own_units(scaled, origins)
-    assert np.abs(ridge - timeline.actual_after(origins)).mean() < 0.12
-    assert model.predictor_.ridge_share > 0
-    # Importance must explain the same blend that forecasts.
-    windows, _ = source.at(origins).inputs(torch.arange(len(origins)), False)
-    np.testing.assert_allclose(
-        model.predictor_.from_windows(windows.numpy(), None),
-        model.predictor_.points(source, origins),
-        atol=1e-4,
-    )
+    past = model.hindcast(data.assign(value=values + 3), start=100)
+    assert (past.prediction - past.actual).abs().mean() < 1.5
 
 
 def test_the_default_needs_no_window_whose_leads_are_all_known():

@@ -11,6 +11,7 @@ from .evaluation.compare import Comparison as Comparison
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.importance import input_importance as input_importance
+from .evaluation.refit import refit as refit
 from .evaluation.result import Evaluation as Evaluation
 from .features.catalogue import list_features as list_features
 from .features.extraction import extract_features as extract_features
@@ -24,6 +25,7 @@ from .io.fields.reading import read_field as read_field
 from .io.fields.writing import write_field as write_field
 from .jobs.fields.classifier import FieldClassifier as FieldClassifier
 from .jobs.fields.regressor import FieldRegressor as FieldRegressor
+from .jobs.forecast.chronos import net_chronos as net_chronos
 from .jobs.forecast.forecaster import Forecaster as Forecaster
 from .jobs.images.classifier import ImageClassifier as ImageClassifier
 from .jobs.loading import load as load

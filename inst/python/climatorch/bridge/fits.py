@@ -58,6 +58,10 @@ def fit(
     return describe(evaluate(model, data, label, test=test, folds=folds, **groups).model)
 
 
+def refit(fit: dict[str, Any], data: Any, label: Any = None, group: Any = None) -> dict[str, Any]:
+    return describe(climatorch.refit(opened(fit), data, label, groups=group))
+
+
 def predict(fit: dict[str, Any], data: Any, **options: Any) -> Any:
     return opened(fit).predict_table(data, **options)
 

@@ -71,7 +71,6 @@ TAGS = {
 }
 STRETCH_STARTS = (1, 3, 6, 12, 24, 48)
 UNSAVED_CONSTANTS: dict[str, Fields] = {
-    "Calibration": {"activity_weight": 0.5, "smallest_spread": 0.01},
     "Dynamics": {
         "n_patterns": 25,
         "n_remembered": 3,
@@ -139,7 +138,11 @@ def _reshaped(name: str, old: Fields) -> Fields:
             sizes, table = np.zeros((1, len(old["table"]))), old["table"][None]
             return {"levels": LEVELS, "sizes": sizes, "table": table, "holds_amounts": False}
         case "Calibration":
-            return _without(old, "spreads") | {"errors": old["spreads"]}
+            spreads = [
+                Part("window_liveliness", {"usual": float(usual), "weight": 0.5, "least": 0.01})
+                for usual in old["usual_activity"]
+            ]
+            return {"kinds": old["kinds"], "errors": old["spreads"], "spreads": spreads}
         case "ClassNets":
             return _without(old, "temperature")
         case "Climatology":
@@ -159,8 +162,12 @@ def _reshaped(name: str, old: Fields) -> Fields:
             }
         case "FieldNet":
             return {"nets": [old["trained"]], "window": old["window"]}
+        case "ForecastNets":
+            return _forecast_nets(**old)
         case "HistoryRidge":
-            return old | {"bias": np.zeros_like(old["weights"][0])}
+            # It forecast the departure from the mean of its lags, from theirs.
+            weights = old["weights"] + (1 - old["weights"].sum(axis=0)) / len(old["weights"])
+            return {"weights": weights, "bias": np.zeros_like(weights[0])}
         case "MapScaler":
             scale = old["scales"][:, None, None]
             channels = Part("scaler", {"centre": np.zeros_like(scale), "scale": scale})
@@ -203,3 +210,13 @@ def _stack(nets: list[Part]) -> Part:
     learned = nets[0].fields["weights"]
     weights = learned["start"] * np.exp(learned["shares"] + 3 * learned["sharpness"])
     return Part("stack", {"weights": weights, "bias": learned["bias"] / 2, "nets": nets})
+
+
+def _forecast_nets(nets: list[Part], loss: str, ridge: Any, ridge_share: float) -> Fields:
+    """One ridge served every target."""
+    fields = {"nets": nets, "loss": loss, "linear": None, "linear_share": ridge_share}
+    if ridge is None:
+        return fields
+    maps = [ridge] * nets[0].fields["net"].fields["n_targets"]
+    linear = Part("linear_forecast", {"maps": maps, "n_lags": len(ridge.fields["weights"])})
+    return fields | {"linear": linear}

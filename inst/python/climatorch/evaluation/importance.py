@@ -29,7 +29,8 @@ def input_importance(
     """Measure how much worse the model gets when each input is taken from another row.
 
     Only rows that the model was not trained on are used, whatever else `X` holds. After
-    cross-validation, and without `y`, they are those of the last fold, with that fold's fit.
+    cross-validation or `refit`, and without `y`, they are the last that were held out, with the
+    fit that held them out.
 
     Parameters
     ----------
@@ -59,7 +60,7 @@ def input_importance(
     with reported_notes() as notes:
         if y is None and (fold := model.fold_fit()) is not None:
             model = fold
-            notes.add(1, "fold", "used for importance: the last, with the fit that left it out")
+            notes.add(1, "fold", "used for importance, with the earlier fit that held it out")
         return _importance_table(model.shuffles(X, y, lead, notes), n_repeats, rng)
 
 

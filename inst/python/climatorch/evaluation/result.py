@@ -8,6 +8,7 @@ import pandas as pd
 from climatorch.core.errors import InputError
 from climatorch.jobs.base import Estimator
 from climatorch.scores.sheet import HeldOut
+from climatorch.scores.verdict import verdict_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +51,13 @@ class Evaluation:
 
     def __repr__(self) -> str:
         scores = self.tables["scores"].to_string(index=False, float_format="{:.3f}".format)
-        return f"Held-out scores, with 95% intervals\n{scores}\nTables: {', '.join(self.tables)}"
+        lines = [self.verdict, "Held-out scores, with 95% intervals", scores]
+        return "\n".join([*lines, f"Tables: {', '.join(self.tables)}"]).lstrip()
+
+    @property
+    def verdict(self) -> str:
+        """Whether the model beats, ties with or loses to its best baseline, and by how much."""
+        return verdict_of(self.tables["summary"])
 
 
 def tables_of(result: Any) -> dict[str, pd.DataFrame]:

@@ -76,6 +76,7 @@ class Estimator(BaseEstimator):
     random_state: Any
     predictor_: Any
     n_train_: int
+    fold_fit_: dict[str, Any] | None
     notes_: pd.DataFrame
     evaluation_: dict[str, pd.DataFrame]
 
@@ -134,7 +135,7 @@ class Estimator(BaseEstimator):
         """The facts of the fit that its summary shows."""
         nets = self.predictor_.nets
         return {
-            "model": "auto" if self.model == "auto" else repr(nets[0].net),
+            "model": repr(nets[0].net) if nets and self.model != "auto" else str(self.model),
             "n_weights": self.predictor_.n_weights,
             "epochs": max((len(net.history) for net in nets), default=0),
             "device": self.device_ if nets else "cpu",
@@ -178,7 +179,7 @@ class Estimator(BaseEstimator):
 
     def keep_fold_fit(self, fold: Self | None) -> None:
         """A fit on all of the data has no held-out rows, so importance needs one of its folds."""
-        self.fold_fit_ = None if fold is None else fold._learned()
+        self.fold_fit_ = None if fold is None else fold._learned() | {"evaluation_": {}}
 
     def fold_fit(self) -> Self | None:
         if not self.evaluation_ or not getattr(self, "fold_fit_", None):

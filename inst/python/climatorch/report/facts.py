@@ -8,6 +8,7 @@ import pandas as pd
 from climatorch.core.checks import counted
 from climatorch.evaluation.result import tables_of
 from climatorch.jobs.base import Estimator
+from climatorch.scores.verdict import verdict_of
 from climatorch.time.calendars import time_label
 
 Facts = dict[str, Any]
@@ -18,6 +19,7 @@ def facts_of(model: Any) -> pd.DataFrame:
     tables = tables_of(model)
     summary = tables["summary"].iloc[0]
     sections = {
+        "verdict": {"Verdict": verdict_of(tables["summary"])},
         "data": model.facts(),
         "split": _split(model, summary, tables.get("predictions")),
         "model": _model(model, summary),
@@ -41,6 +43,8 @@ def _split(model: Estimator, summary: pd.Series, predictions: pd.DataFrame | Non
     facts = {"Trained on": counted(int(summary["n_train"]), model.sample_name)}
     if predictions is None:
         return facts | {"Held out": "nothing"}
+    if summary.get("is_refit"):
+        facts["Scores"] = "those of the earlier fit, before this one was trained on all of the data"
     facts["Held out"] = counted(int(summary["n_test"]), model.sample_name)
     if "n_folds" in summary:
         facts["Held out"] += f" in all, over {summary['n_folds']} folds"

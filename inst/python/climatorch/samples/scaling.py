@@ -19,6 +19,7 @@ SPANS_FROM_TRAINING_RANGE = 2
 ROUNDING = 1e-13
 # One wild feature of a new series must not outvote all the others.
 MAX_DEVIATIONS = 8
+OFTEN_ZERO = 0.2
 
 
 @storable("scaler")
@@ -129,3 +130,9 @@ class FeatureScaler:
         # An odd series has a few extreme features; other units move many.
         if self.scaler.far_outside(typical).mean() >= 0.05:
             self.scaler.warn_if_far_outside(typical, self.columns)
+
+
+def is_often_zero(values: np.ndarray) -> bool:
+    """Whether the values are amounts such as rain."""
+    known = values[~np.isnan(values)]
+    return bool(known.min() >= 0 and np.mean(known == 0) >= OFTEN_ZERO)

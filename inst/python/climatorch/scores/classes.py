@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.scores.score import Metric, ratio, wilson_interval
+from climatorch.scores.score import Metric, ratio, share, wilson_interval
 
 SMALLEST_PROBABILITY = 1e-15
 N, CORRECT, LOG_LOSS, BRIER, FIRST_CLASS_TERM = range(5)
@@ -21,15 +21,20 @@ def class_terms(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     return np.column_stack([ones, correct, log_loss, brier, member & correct[:, None], member])
 
 
+def _recalls(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    hits, sizes = np.split(sums[..., FIRST_CLASS_TERM:], 2, axis=-1)
+    return hits, sizes
+
+
 def _mean_recall(sums: np.ndarray) -> np.ndarray:
     """Over the classes that occur."""
-    hits, sizes = np.split(sums[..., FIRST_CLASS_TERM:], 2, axis=-1)
-    return np.nanmean(hits / sizes, axis=-1)
+    hits, sizes = _recalls(sums)
+    return np.nansum(hits / sizes, axis=-1) / (sizes > 1e-9).sum(axis=-1)
 
 
 CLASS_METRICS = {
-    "accuracy": Metric(ratio(CORRECT), (0, 1), is_proportion=True, higher_is_better=True),
-    "balanced_accuracy": Metric(_mean_recall, (0, 1), is_proportion=True, higher_is_better=True),
+    "accuracy": Metric(ratio(CORRECT), (0, 1), share(CORRECT), higher_is_better=True),
+    "balanced_accuracy": Metric(_mean_recall, (0, 1), _recalls, higher_is_better=True),
     "log_loss": Metric(ratio(LOG_LOSS)),
     # Summed over classes: 0 at best, 2 at worst.
     "brier_score": Metric(ratio(BRIER)),
@@ -88,9 +93,9 @@ def _reliability_table(truth: np.ndarray, probabilities: np.ndarray) -> pd.DataF
     bins = np.array_split(np.argsort(confidence, kind="stable"), n_bins)
     return pd.DataFrame(
         [
-            (confidence[rows].mean(), share, *wilson_interval(share, len(rows)), len(rows))
+            (confidence[rows].mean(), right, *wilson_interval(right, len(rows)), len(rows))
             for rows in bins
-            for share in [is_right[rows].mean()]
+            for right in [is_right[rows].mean()]
         ],
         columns=["confidence", "accuracy", "low", "high", "n"],
     )

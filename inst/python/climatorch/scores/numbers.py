@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from climatorch.scores.score import Metric, ratio
+from climatorch.scores.score import Metric, ratio, share
 
 PINBALL_LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
-N, ABSOLUTE, SQUARED, TRUTH, TRUTH_SQUARED, POINT, POINT_SQUARED = range(7)
-COVERED, WIDTH, PINBALL, N_SCALED, SCALED = range(7, 12)
+# CRPS is twice the pinball loss, integrated over all levels. These are within 1% of that.
+SCORED_LEVELS = tuple((np.arange(1, 20) / 20).tolist())
+N, ABSOLUTE, SQUARED, TRUTH, TRUTH_SQUARED, ANOMALY, ANOMALY_SQUARED, POINT, POINT_SQUARED = range(
+    9
+)
+COVERED, WIDTH, PINBALL, CRPS, N_SCALED, SCALED = range(9, 15)
 # Relative to a sum of squares, what rounding leaves of the variance of a constant.
 ROUNDING = 1e-13
 
@@ -19,20 +23,32 @@ def number_terms(
     quantiles: np.ndarray | None = None,
     centre: Any = 0.0,
     naive_error: np.ndarray | None = None,
+    usual: Any = None,
 ) -> np.ndarray:
     """The terms along a new last axis, zero where the truth is missing.
 
-    `quantiles` has the interval's bounds, then those of `PINBALL_LEVELS`. Any fixed `centre` near
-    the values keeps long sums of squares accurate. MASE divides by `naive_error`.
+    `quantiles` has the interval's bounds, then those of `SCORED_LEVELS`. Any fixed `centre` near
+    the values keeps long sums of squares accurate. MASE divides by `naive_error`. The
+    correlation is of the departures from what is `usual`.
     """
-    error, truth, centred = np.abs(actual - point), actual - centre, point - centre
-    terms = [1, error, error**2, truth, truth**2, centred, centred**2]
+    usual = centre if usual is None else usual
+    error, truth, anomaly, forecast = (
+        np.abs(actual - point),
+        actual - centre,
+        actual - usual,
+        point - usual,
+    )
+    terms = [1, error, error**2, truth, truth**2, anomaly, anomaly**2, forecast, forecast**2]
     if quantiles is not None:
         lower, upper = quantiles[..., 0], quantiles[..., 1]
         misses = actual[..., None] - quantiles[..., 2:]
-        pinball = misses @ np.array(PINBALL_LEVELS) - np.minimum(misses, 0).sum(axis=-1)
+        levels = np.array(SCORED_LEVELS)
+        weights = np.column_stack(
+            [np.isin(levels, PINBALL_LEVELS) / len(PINBALL_LEVELS), np.full(19, 2 / 20)]
+        )
+        losses = misses @ (levels[:, None] * weights) - np.minimum(misses, 0) @ weights
         covered = (lower <= actual) & (actual <= upper)
-        terms += [covered, upper - lower, pinball / len(PINBALL_LEVELS)]
+        terms += [covered, upper - lower, losses[..., 0], losses[..., 1]]
     if naive_error is not None:
         terms += [naive_error > 0, error / np.where(naive_error > 0, naive_error, np.inf)]
     stacked = np.stack(np.broadcast_arrays(*terms), axis=-1)
@@ -47,9 +63,11 @@ def _variation(sums: np.ndarray, term: int) -> np.ndarray:
 
 
 def _correlation(sums: np.ndarray) -> np.ndarray:
-    products = (sums[..., TRUTH_SQUARED] + sums[..., POINT_SQUARED] - sums[..., SQUARED]) / 2
-    covariation = products - sums[..., TRUTH] * sums[..., POINT] / sums[..., N]
-    return covariation / np.sqrt(_variation(sums, TRUTH) * _variation(sums, POINT))
+    """A forecast that never departs from the usual has none."""
+    products = (sums[..., ANOMALY_SQUARED] + sums[..., POINT_SQUARED] - sums[..., SQUARED]) / 2
+    covariation = products - sums[..., ANOMALY] * sums[..., POINT] / sums[..., N]
+    truth, forecast = _variation(sums, ANOMALY), _variation(sums, POINT)
+    return np.where(forecast > 1e-10 * truth, covariation / np.sqrt(truth * forecast), 0 * truth)
 
 
 def _r_squared(sums: np.ndarray) -> np.ndarray:
@@ -61,8 +79,9 @@ NUMBER_METRICS = {
     "rmse": Metric(lambda sums: np.sqrt(sums[..., SQUARED] / sums[..., N])),
     "r2": Metric(_r_squared, (-np.inf, 1), higher_is_better=True),
     "correlation": Metric(_correlation, (-1, 1), higher_is_better=True),
-    "coverage": Metric(ratio(COVERED), (0, 1)),
+    "coverage": Metric(ratio(COVERED), (0, 1), share(COVERED)),
     "width": Metric(ratio(WIDTH)),
     "pinball": Metric(ratio(PINBALL)),
+    "crps": Metric(ratio(CRPS)),
     "mase": Metric(ratio(SCALED, N_SCALED)),
 }

@@ -1,7 +1,7 @@
 """The held-out errors of a model and of its baselines, from which every table of scores comes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -91,24 +91,27 @@ class ScoreSheet:
         return {f"{name}_{metric}": self.score(name, metric).estimate() for name in self.baselines}
 
     def summary(self) -> dict[str, Any]:
-        """The model's scores, and how its headline compares with the best baseline's.
+        """The model's scores, and how its headline compares with the best baseline's."""
+        metric, contest = self.headline, self.contest(self.headline)
+        return {
+            **self._with_bounds(metric, self.score(MODEL, metric)),
+            "baseline": contest["best_baseline"],
+            f"baseline_{metric}": self.score(contest["best_baseline"], metric).estimate(),
+            **contest,
+            **{name: self.score(MODEL, name).estimate() for name in list(self.metrics)[1:]},
+        }
 
-        That is a `gain` for a score, and for an error `skill`: the share that the model removes.
-        """
-        metric, own = self.headline, self.score(MODEL, self.headline)
-        rivals = pd.Series(self.baseline_scores().values(), self.baselines)
+    def contest(self, metric: str) -> dict[str, Any]:
+        """A `gain` over the best baseline's score, or `skill`: the share of its error removed."""
+        rivals = pd.Series({name: self.score(name, metric).estimate() for name in self.baselines})
         contrast: Callable[[np.ndarray, np.ndarray], np.ndarray]
         if self.metrics[metric].higher_is_better:
             best, edge, contrast = rivals.fillna(-np.inf).idxmax(), "gain", np.subtract
         else:
-            best, edge, contrast = rivals.fillna(np.inf).idxmin(), "skill", _share_removed
-        return {
-            **self._with_bounds(metric, own),
-            "baseline": best,
-            f"baseline_{metric}": rivals[best],
-            **self._with_bounds(edge, own.against(self.score(best, metric), contrast)),
-            **{name: self.score(MODEL, name).estimate() for name in list(self.metrics)[1:]},
-        }
+            best, edge, contrast = rivals.fillna(np.inf).idxmin(), "skill", share_removed
+        paired = self.score(MODEL, metric).against(self.score(best, metric), contrast)
+        paired = replace(paired, bounds=(-np.inf, 1)) if edge == "skill" else paired
+        return self._with_bounds(edge, paired) | {"best_baseline": best, "compared_by": metric}
 
     def _with_bounds(self, name: str, score: Score) -> dict[str, float]:
         estimate, low, high = self.interval(score).values()
@@ -120,7 +123,7 @@ class ScoreSheet:
         return columns_first(pd.concat(tables, ignore_index=True), key)
 
 
-def _share_removed(own: np.ndarray, rival: np.ndarray) -> np.ndarray:
+def share_removed(own: np.ndarray, rival: np.ndarray) -> np.ndarray:
     return 1 - own / rival
 
 

@@ -22,7 +22,7 @@ def number_loss(name: str, levels: Sequence[float] = ()) -> Loss:
         n_known = targets.isfinite().sum().clamp(min=1) * outputs.shape[-1]
         if name == "quantile":
             weights = sent_to(outputs.device, on_host)
-            return torch.maximum(weights * errors, (weights - 1) * errors).sum() / n_known
+            return ((weights - (errors < 0).float()) * errors).sum() / n_known
         mean = (errors.abs() if name == "mae" else errors.square()).sum() / n_known
         return (mean + 1e-12).sqrt() if name == "rmse" else mean
 

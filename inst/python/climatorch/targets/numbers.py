@@ -15,17 +15,17 @@ from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
 from climatorch.io.missing import Codes
 from climatorch.io.tables import clean_numbers
-from climatorch.samples.scaling import Scaler
-from climatorch.scores.numbers import NUMBER_METRICS, PINBALL_LEVELS, number_terms
+from climatorch.samples.scaling import Scaler, is_often_zero
+from climatorch.scores.numbers import NUMBER_METRICS, SCORED_LEVELS, number_terms
 from climatorch.scores.score import Metric
 from climatorch.targets.base import Loss
 from climatorch.targets.losses import number_loss
-from climatorch.targets.quantiles import PointForecast, QuantileTable, interval_levels
+from climatorch.targets.quantiles import QuantileTable, interval_levels
 
 USUAL_LEVEL = 0.9
-# A target with this share of zeros, or this skewness, is an amount such as rain.
-OFTEN_ZERO = 0.2
+# Beyond this skewness the median is a poor guide to totals. An amount, such as rain, needs less.
 SKEWED = 3.0
+SKEWED_AMOUNT = 0.75
 
 
 @storable("number_kind")
@@ -38,15 +38,22 @@ class NumberKind:
     is_skewed: bool
 
     @classmethod
-    def of(cls, values: np.ndarray, non_negative: bool | None) -> "NumberKind":
-        values = values[~np.isnan(values)]
+    def of(cls, values: np.ndarray, non_negative: bool | None, scaled: Any = None) -> "NumberKind":
+        """Skewness is judged on the `scaled` values, where series differ in their size."""
+        scaled, values = (
+            one[~np.isnan(one)] for one in (values if scaled is None else scaled, values)
+        )
         non_negative = None if non_negative is None else flag(non_negative, "non_negative")
         if non_negative is None and values.min() < 0:
             non_negative = False
-        often_zero = bool(non_negative is not False and (values == 0).mean() >= OFTEN_ZERO)
-        centred = values - values.mean()
-        is_skewed = abs((centred**3).mean()) > SKEWED * centred.std() ** 3
-        return cls(non_negative, often_zero, bool(often_zero or is_skewed))
+        often_zero = non_negative is not False and is_often_zero(np.maximum(values, 0))
+        centred = scaled - scaled.mean()
+        skewness = (centred**3).mean() / (centred.std() ** 3 or 1)
+        # Chance alone gives a short sample some skewness.
+        needed = max(SKEWED_AMOUNT, 2 * np.sqrt(6 / len(centred))) if values.min() >= 0 else SKEWED
+        return cls(
+            non_negative, often_zero, bool(often_zero or skewness > needed or -skewness > SKEWED)
+        )
 
 
 @dataclass(frozen=True)
@@ -72,12 +79,14 @@ class NumberPrediction:
             table[["lower", "upper"]] = self.quantiles(interval_levels(level))
         return table
 
-    def terms(self, truth: np.ndarray) -> np.ndarray:
+    def terms(self, truth: np.ndarray, usual: Any = None) -> np.ndarray:
+        """`usual` is the climatology, from which anomalies are taken."""
         if self.quantiles is None:
             # Scores of the interval are then NaN.
-            return np.pad(number_terms(truth, self.point), ((0, 0), (0, 3)), constant_values=np.nan)
-        levels = [*interval_levels(USUAL_LEVEL), *PINBALL_LEVELS]
-        return number_terms(truth, self.point, self.quantiles(levels))
+            terms = number_terms(truth, self.point, usual=usual)
+            return np.pad(terms, ((0, 0), (0, 4)), constant_values=np.nan)
+        levels = [*interval_levels(USUAL_LEVEL), *SCORED_LEVELS]
+        return number_terms(truth, self.point, self.quantiles(levels), usual=usual)
 
 
 @storable("numbers")
@@ -129,25 +138,30 @@ class Numbers:
         if not len(encoded):
             return self
         actual = self.scaler.inverse(encoded.reshape(len(encoded), -1))
-        errors = QuantileTable.fit(self._forecast(outputs), actual, len(set(blocks)), False)
+        value, spread = self._forecast(outputs)
+        errors = QuantileTable.of_errors((actual - value) / spread, len(set(blocks)))
         return replace(self, errors=errors)
 
     def predict(self, outputs: np.ndarray) -> NumberPrediction:
-        forecast, errors = self._forecast(outputs), self.errors
+        (value, spread), errors = self._forecast(outputs), self.errors
         if errors is None:
-            return NumberPrediction(forecast.value.ravel())
-        return NumberPrediction(
-            forecast.value.ravel(),
-            lambda levels: errors.quantiles(forecast, levels).reshape(-1, len(levels)),
-        )
+            return NumberPrediction(value.ravel())
 
-    def _forecast(self, outputs: np.ndarray) -> PointForecast:
-        """Outputs are (samples, leads), or (samples, leads, 2) with each one's relative spread."""
+        def quantiles(levels: Sequence[float]) -> np.ndarray:
+            found = value[..., None] + spread[..., None] * errors.errors_at(levels)
+            return np.maximum(found, self._floor).reshape(-1, len(levels))
+
+        return NumberPrediction(value.ravel(), quantiles)
+
+    @property
+    def _floor(self) -> float:
+        return 0 if self.non_negative else -np.inf
+
+    def _forecast(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and their spreads. Outputs are (samples, leads), or have a relative spread too."""
         outputs = outputs.reshape(len(outputs), -1, 1) if outputs.ndim < 3 else outputs
-        unit, floor = self.scaler.scale, np.array(0 if self.non_negative else -np.inf)
-        spread = unit * outputs[..., 1] if outputs.shape[2] > 1 else unit
-        value = np.maximum(self.scaler.inverse(outputs[..., 0]), floor)
-        return PointForecast(value, unit, spread, spread, floor)
+        spread = self.scaler.scale * (outputs[..., 1] if outputs.shape[2] > 1 else 1)
+        return np.maximum(self.scaler.inverse(outputs[..., 0]), self._floor), spread
 
     def as_vectors(self, labels: Any) -> np.ndarray:
         return np.asarray(labels, float)[:, None]

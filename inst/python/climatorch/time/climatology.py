@@ -126,3 +126,13 @@ def regress_cells(design: np.ndarray, values: np.ndarray) -> np.ndarray:
             solved = (np.linalg.pinv(grams, hermitian=True) @ sums[..., None])[..., 0]
             found[:, partial] = np.where(np.einsum("cii->ci", grams) > 0, solved, np.nan).T
     return coefficients
+
+
+def seasonal_slope(values: np.ndarray, steps: np.ndarray, axis: TimeAxis) -> np.ndarray:
+    """Each column's change in a step, fitted together with its seasons."""
+    parts = axis.step_parts(steps)
+    line, anomalies = (
+        Climatology.of_field(one, parts, axis).subtract(one, parts)
+        for one in ((steps - steps.min())[:, None].astype(float), values)
+    )
+    return np.nan_to_num(regress_cells(line, anomalies)[0])

@@ -13,6 +13,8 @@ from climatorch.time.axis import TimeAxis
 CYCLE_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.24}
 # A cycle shorter than this many steps would only be aliased.
 MIN_STEPS_IN_CYCLE = 2
+# A cycle that training saw less often than this would be learned as a trend.
+MIN_CYCLES_SEEN = 2
 
 
 def resolve_cycles(cycles: Any, axis: TimeAxis) -> list[str]:

@@ -11,7 +11,7 @@ from climatorch.core.checks import counted, is_number, shown, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.time.axis import TimeAxis
-from climatorch.time.calendars import real_dates
+from climatorch.time.calendars import parts_of, real_dates
 from climatorch.time.parsing import as_stamps, has_dates
 
 # A tick after any real one.
@@ -87,15 +87,31 @@ class Record:
         return tick
 
     def periods(self, first: int, count: int, rolls: bool = False) -> list[Period]:
-        """Equal periods from the tick `first` to the end. All but the first roll in any case."""
+        """Equal periods from the tick `first` to the end. All but the first roll in any case.
+
+        Folds that `roll` are whole years where there are enough, so that each has every season.
+        """
         tested = replace(self, ticks=self.ticks[self.ticks >= first])
         if len(tested.ticks) < count:
             raise InputError(f"{count} `folds` cannot divide {counted(len(tested.ticks), 'step')}.")
-        starts = tested.ticks[np.arange(count) * len(tested.ticks) // count].tolist()
+        places = tested._year_starts() if rolls else []
+        places = places if len(places) >= count else range(len(tested.ticks))
+        starts = [int(tested.ticks[places[fold * len(places) // count]]) for fold in range(count)]
         return [
             Period(start, stop, tested, rolls or start > starts[0])
             for start, stop in itertools.pairwise([*starts, self.end])
         ]
+
+    def _year_starts(self) -> Any:
+        """The position at which each year since the first tick begins. A last few months are none."""
+        if not self.axis.has_dates:
+            return []
+        parts = parts_of(self.axis.stamps(self.ticks))
+        within = parts[:, 1:] @ [32 * 86_400, 86_400, 1]
+        years = parts[:, 0] - (within < within[0])
+        starts = np.flatnonzero(np.diff(years, prepend=years[0] - 1))
+        sizes = np.diff(starts, append=len(years))
+        return starts[: -1 if 2 * sizes[-1] < sizes.max() else None]
 
     def everything(self) -> Period:
         return Period(ALWAYS, ALWAYS, self)
@@ -134,7 +150,6 @@ def require_no_groups(groups: Any) -> None:
 def blocked_folds(steps: np.ndarray, gap: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each fold, its rows, and all the rows within `gap` steps, which training must skip."""
     distinct = np.unique(steps)
-    gap = min(gap, len(distinct) // (2 * INNER_FOLDS))
     return [
         (
             (steps >= fold[0]) & (steps <= fold[-1]),

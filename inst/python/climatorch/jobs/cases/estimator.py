@@ -101,7 +101,8 @@ class CaseModel(Estimator):
         keys = pd.DataFrame({"sample": split.test, "block": test.clusters})
         ranking, sheet = score_sheets(self.target_, keys, predictions, test.labels, self.metrics)
         table = pd.DataFrame({"id": test.cases.ids.to_flat_index(), "truth": test.labels})
-        return [HeldOut(ranking, {"scores": sheet}, table.join(own.table()))]
+        sheets = {"scores": sheet} | self._more_sheets(predictions, test.labels, test.clusters)
+        return [HeldOut(ranking, sheets, table.join(own.table()))]
 
     def result_tables(self, held: HeldOut, samples: Any) -> dict[str, pd.DataFrame]:
         sheet = held.sheets["scores"]
@@ -211,6 +212,11 @@ class CaseModel(Estimator):
     def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
         """The predictions of simple models, given the cases as standardised matrices."""
         raise NotImplementedError
+
+    def _more_sheets(
+        self, predictions: dict[str, Any], truth: Any, blocks: np.ndarray
+    ) -> dict[str, ScoreSheet]:
+        return {}
 
     def _summary(self, sheet: ScoreSheet) -> dict[str, Any]:
         return sheet.summary() | sheet.baseline_scores()

@@ -14,7 +14,11 @@ from climatorch.jobs.cases.estimator import CaseModel
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.linear.heads import RidgeHead
 from climatorch.linear.ridge import penalties_between
+from climatorch.scores.score import MAX_CLUSTERS
+from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet
+from climatorch.scores.thresholds import THRESHOLD_METRICS, threshold_tables, threshold_terms
 from climatorch.targets.numbers import USUAL_LEVEL, NumberKind, Numbers
+from climatorch.targets.quantiles import LEVELS, chance_above, read_thresholds
 from climatorch.training.options import as_options
 
 HEAD_PENALTIES = penalties_between(1e-5, 100)
@@ -22,8 +26,9 @@ HEAD_PENALTIES = penalties_between(1e-5, 100)
 
 class CaseRegressor(RegressorMixin, CaseModel):
     target_type = Numbers
-    metrics = ("rmse", "mae", "r2", "coverage", "width")
+    metrics = ("rmse", "mae", "r2", "coverage", "width", "crps")
     non_negative: bool | None = None
+    threshold: Any = None
 
     def predict(self, X: Any) -> Any:
         """Return a number for each case, or NaN where it has no usable values."""
@@ -53,6 +58,38 @@ class CaseRegressor(RegressorMixin, CaseModel):
         known = ~np.isnan(truth + (predicted := np.asarray(self.predict(X))))
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(truth[known], predicted[known], sample_weight=weights))
+
+    def result_tables(self, held: HeldOut, samples: Any) -> dict[str, pd.DataFrame]:
+        passing = held.sheets.get("thresholds")
+        return super().result_tables(held, samples) | (
+            threshold_tables(passing, "mean") if passing else {}
+        )
+
+    def _more_sheets(
+        self, predictions: dict[str, Any], truth: Any, blocks: np.ndarray
+    ) -> dict[str, ScoreSheet]:
+        if not (thresholds := read_thresholds(self.threshold)):
+            return {}
+        if predictions[MODEL].quantiles is None:
+            raise InputError("`threshold` needs intervals. Fit with a `validation` share above 0.")
+        codes, names = pd.factorize(blocks % MAX_CLUSTERS)
+        terms = {
+            name: np.vstack(
+                [
+                    threshold_terms(
+                        chance_above(one.quantiles(LEVELS), LEVELS, value),
+                        truth,
+                        value,
+                        codes,
+                        len(names),
+                    )
+                    for value in thresholds
+                ]
+            )
+            for name, one in predictions.items()
+        }
+        keys = pd.MultiIndex.from_product([thresholds, names], names=["threshold", "block"])
+        return {"thresholds": ScoreSheet(keys.to_frame(index=False), terms, THRESHOLD_METRICS)}
 
     def _fit_target(self, labels: np.ndarray) -> Numbers:
         Numbers.require_suitable(as_options(self.training).class_weights)

@@ -41,4 +41,5 @@ class FieldClassifier(FieldModel):
         """Return a column for each of `classes_`, indexed by [member,] origin and lead."""
         maps, origins, outputs = self._new_outputs(X)
         index = pd.MultiIndex.from_frame(self._keys(maps, origins).drop(columns="time"))
-        return pd.DataFrame(self.target_.probabilities(outputs), index, self.classes_)
+        table = pd.DataFrame(self.target_.probabilities(outputs), index, self.classes_)
+        return table[self._is_seen(maps, origins)]

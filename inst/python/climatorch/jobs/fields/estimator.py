@@ -14,11 +14,13 @@ from climatorch.core.notes import Notes, reported_notes
 from climatorch.io.fields import assemble, grids
 from climatorch.io.fields.axes import Field
 from climatorch.jobs.base import Estimator, FitContext
+from climatorch.jobs.fields.baselines import FieldBaselines
 from climatorch.jobs.fields.nets import FieldNet
 from climatorch.jobs.fields.pattern_model import PatternModel
-from climatorch.jobs.fields.scoring import field_tables, point_out_leak, scored_forecasts
+from climatorch.jobs.fields.scoring import field_tables, scored_forecasts
 from climatorch.jobs.fields.shuffles import map_shuffles
 from climatorch.jobs.fields.task import FieldTask
+from climatorch.jobs.fields.usual import Usual
 from climatorch.nets import as_net
 from climatorch.samples.maps.labels import read_labels
 from climatorch.samples.maps.layout import FieldLayout
@@ -27,7 +29,7 @@ from climatorch.samples.maps.scaling import MapScaler
 from climatorch.scores.sheet import MODEL, HeldOut
 from climatorch.scores.shuffles import Shuffles, chosen_leads, sampled
 from climatorch.targets.base import Target, score_sheets
-from climatorch.time.splits import ALWAYS, Period, require_no_groups
+from climatorch.time.splits import Period, require_no_groups
 from climatorch.training.options import TrainOptions
 
 MAX_SHUFFLED_ORIGINS = 1000
@@ -41,6 +43,8 @@ class FieldModel(Estimator):
     metrics: ClassVar[tuple[str, ...]]
     scored_by: ClassVar[str]
     target_: Any
+    # Format 1 learned the target as it was, in every season.
+    usual_: Usual = Usual()
 
     def __init__(
         self,
@@ -78,13 +82,14 @@ class FieldModel(Estimator):
             [`member`,] `origin`, `lead`, `time`, `prediction` and, for classes, `prob_<class>`.
         """
         maps, origins, outputs = self._new_outputs(X)
-        return self._keys(maps, origins).join(self.target_.predict(outputs).table())
+        table = self._keys(maps, origins).join(self.target_.predict(outputs).table())
+        return table[self._is_seen(maps, origins)].reset_index(drop=True)
 
     def score(self, X: Field, y: Any) -> float:
         """The accuracy of classes, or R2 of numbers, over all forecasts that have a label."""
         maps, origins, outputs = self._new_outputs(X)
         truth = self._labels_ahead(maps, y, Notes(), origins)
-        if not (known := np.asarray(pd.notna(truth))).any():
+        if not (known := np.asarray(pd.notna(truth)) & self._is_seen(maps, origins)).any():
             raise InputError("No forecast from this field has a label to be scored against.")
         terms = self.target_.predict(outputs).take(known).terms(truth[known])
         return self.target_.metrics[self.scored_by].of(terms).estimate()
@@ -113,22 +118,25 @@ class FieldModel(Estimator):
     def held_out(
         self, samples: LabelledMaps, splits: Sequence[Period], notes: Notes
     ) -> list[HeldOut]:
-        # Folds that end before the record does only choose among models.
-        if splits[0].tested.end == ALWAYS:
-            point_out_leak(self.layout_, splits[0].tested.ticks[0], notes)
         axis, maps = self.layout_.axis, self._standardised(samples.maps, notes)
         has_label, results = replace(samples, maps=maps).has_label, []
+        baselines = FieldBaselines(
+            replace(samples, maps=maps), self.target_, self._cell_weights(), splits[0]
+        )
         for period in splits:
             start, stop = map(axis.first_step_from, (period.start, period.stop))
             origins = self._origins(
                 maps, has_label & (start <= maps.steps) & (maps.steps < stop), notes
             )
-            kept, keys, truth, baselines = scored_forecasts(
-                samples, maps.members[origins], maps.steps[origins], self.target_, splits[0], notes
+            is_seen = self._is_seen(maps, origins, notes)
+            kept, keys, truth = scored_forecasts(
+                samples, maps, origins, is_seen, self.target_, splits[0], notes
             )
             own = self.target_.predict(self._outputs(maps, origins)).take(kept)
+            others = {name: one.take(kept) for name, one in baselines(origins).items()}
+            usual = others["climatology"].vectors[:, 0]
             ranking, sheet = score_sheets(
-                self.target_, keys, {MODEL: own} | baselines, truth, self.metrics
+                self.target_, keys, {MODEL: own} | others, truth, self.metrics, usual
             )
             table = self._keys(maps, origins)[kept].reset_index(drop=True).assign(truth=truth)
             results.append(HeldOut(ranking, {"scores": sheet}, table.join(own.table())))
@@ -164,7 +172,8 @@ class FieldModel(Estimator):
         return {"columns": list(self.layout_.channels), "label": self.label_name_}
 
     def facts(self) -> dict[str, Any]:
-        labels = {"Leads": self.leads_, "Label": self.label_name_} | self.target_.facts()
+        labels = {"Leads": self.leads_, "Label": self.label_name_}
+        labels |= self.target_.facts() if self.usual_.cycle is None else {}
         return {"Job": "Predict from a field"} | self.layout_.facts() | labels
 
     def describe(self) -> dict[str, Any]:
@@ -196,12 +205,15 @@ class FieldModel(Estimator):
         has_label = ~np.isnan(ahead).all(axis=1)
         unlabelled = ~has_label & (maps.steps + min(self.leads_) <= self.last_step_)
         notes.add(unlabelled.sum(), "origin", "left out of training for having no label")
+        self.usual_ = Usual.fit(labels, maps.steps.min(), layout.axis, layout.is_detrended)
+        ahead = ahead - self.usual_.at(maps.steps[:, None] + np.array(self.leads_), layout.axis)
+        now = now - self.usual_.at(maps.steps, layout.axis)
         target = self.target_type.fit(labels.as_given(ahead[~np.isnan(ahead)]))
         task = FieldTask(
             **vars(context),
             maps=maps,
             axis=layout.axis,
-            cell_weights=grids.area_weights(layout.lat, layout.lon) * self.scaler_.has_data,
+            cell_weights=self._cell_weights(),
             leads=labels.leads,
             ahead=target.encode(labels.as_given(ahead.ravel())).reshape(ahead.shape),
             now=target.encode(labels.as_given(now)),
@@ -223,6 +235,7 @@ class FieldModel(Estimator):
         with reported_notes(depth=1) as notes:
             maps = self._new_maps(X, notes)
             origins = self._origins(maps, np.ones(len(maps.steps), dtype=bool), notes)
+            self._is_seen(maps, origins, notes)
         return maps, origins, self._outputs(maps, origins)
 
     def _origins(self, maps: Maps, wanted: np.ndarray, notes: Notes) -> np.ndarray:
@@ -244,7 +257,25 @@ class FieldModel(Estimator):
         return np.flatnonzero(enough)
 
     def _outputs(self, maps: Maps, origins: np.ndarray) -> np.ndarray:
-        return self.predictor_.outputs(maps, origins, self.layout_.axis, self._prediction_device())
+        axis = self.layout_.axis
+        outputs = self.predictor_.outputs(maps, origins, axis, self._prediction_device())
+        if self.usual_.cycle is None:
+            return outputs
+        usual = self.usual_.at(maps.steps[origins, None] + np.array(self.leads_), axis)
+        return outputs + (usual / self.target_.scaler.scale).reshape(outputs.shape)
+
+    def _is_seen(self, maps: Maps, origins: np.ndarray, notes: Notes | None = None) -> np.ndarray:
+        """Mark the forecasts, by origin and lead, that are for a season which training had."""
+        steps = (maps.steps[origins, None] + np.array(self.leads_)).ravel()
+        is_seen = self.usual_.is_seen(steps, self.layout_.axis)
+        if notes is not None:
+            notes.add(
+                (~is_seen).sum(), "forecast", "left out, being for a season that training lacked"
+            )
+        return is_seen
+
+    def _cell_weights(self) -> np.ndarray:
+        return grids.area_weights(self.layout_.lat, self.layout_.lon) * self.scaler_.has_data
 
     def _keys(self, maps: Maps, origins: np.ndarray) -> pd.DataFrame:
         """A row for each origin and lead."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
+from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.jobs.fields.dynamics import Dynamics
 from climatorch.jobs.fields.heads import fit_head
@@ -19,6 +20,7 @@ from climatorch.linear.affine import Affine
 from climatorch.samples.maps.maps import Maps
 from climatorch.targets.base import Target
 from climatorch.time.axis import TimeAxis
+from climatorch.time.splits import blocked_folds
 
 WINDOWS = (1, 6, 24)
 
@@ -54,6 +56,13 @@ class PatternModel:
         # A longer window is learned only if at least half of the origins have it.
         enough = np.maximum(MIN_ORIGINS, (~np.isnan(task.ahead)).sum(axis=0) / 2)
         longer = [length for length in longer if (task.usable(length).sum(axis=0) >= enough).all()]
+        longer = [length for length in longer if _leaves_training(task, length)]
+        if not _leaves_training(task, shortest):
+            raise InputError(
+                f"Validating a lead of {max(task.leads)} from a window of {shortest} needs a gap of "
+                f"{max(task.leads) + shortest} steps around each fold, which leaves too few of the "
+                f"{len(task.ahead):,} maps to learn from. Give a longer record, or shorter leads or window."
+            )
         patterns = Patterns.fit(task)
         projected, lags = patterns.project(task.maps), PatternLags()
         models = [_fit_window(task, projected, lags, length) for length in (shortest, *longer)]
@@ -103,3 +112,10 @@ def _fit_window(
         for at, known in enumerate(~np.isnan(task.ahead[origins]).T)
     ]
     return WindowModel(length, dynamics, heads)
+
+
+def _leaves_training(task: FieldTask, window: int) -> bool:
+    """Whether most folds still have origins beyond their gap. The rest count as having no skill."""
+    steps = task.maps.steps[task.usable(window)[:, -1]]
+    folds = blocked_folds(steps, max(task.leads) + window)
+    return bool(np.median([np.count_nonzero(~skipped) for _, skipped in folds]) >= MIN_ORIGINS / 2)

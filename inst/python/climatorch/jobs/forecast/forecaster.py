@@ -1,42 +1,47 @@
 """Forecasting one series, or many with one shared model."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.utils.validation import check_is_fitted
 
-from climatorch.core.checks import as_list, flag, is_number, number, one_of, quoted, whole_number
+from climatorch.core.checks import as_list, number, quoted, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
+from climatorch.core.seeds import resolve_seed
 from climatorch.io.categories import source_columns
 from climatorch.io.long_table import LongTable
 from climatorch.jobs.base import Estimator, FitContext
-from climatorch.jobs.forecast import recipes
-from climatorch.jobs.forecast.calibration import ForecastCalibration
-from climatorch.jobs.forecast.nets import ForecastNets
+from climatorch.jobs.forecast.baselines import Baselines
+from climatorch.jobs.forecast.chronos import ChronosForecasts, Pretrained
+from climatorch.jobs.forecast.fitting import Fitted, Fitter
+from climatorch.jobs.forecast.paths import paths_table
 from climatorch.jobs.forecast.results import forecast_tables
 from climatorch.jobs.forecast.scoring import ForecastScorer
 from climatorch.jobs.forecast.shuffles import window_shuffles
-from climatorch.jobs.forecast.task import ForecastTask
-from climatorch.nets import as_net
-from climatorch.samples.scaling import SCALINGS
 from climatorch.samples.windows.future import add_future
-from climatorch.samples.windows.layout import ForecastLayout, Roles, fit_cycles, fit_scales
+from climatorch.samples.windows.layout import Roles
+from climatorch.samples.windows.origins import (
+    chunks,
+    last_origins,
+    origins_in,
+    require_windows,
+    sample_origins,
+)
 from climatorch.samples.windows.table import forecast_table
-from climatorch.samples.windows.timeline import Timeline, Windows, chunks
+from climatorch.samples.windows.timeline import Timeline, Windows, nearest_turn
 from climatorch.scores.numbers import NUMBER_METRICS, number_terms
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles
-from climatorch.targets.numbers import NumberKind
-from climatorch.targets.quantiles import chance_above, interval_levels
+from climatorch.targets.quantiles import chance_above, interval_levels, read_thresholds
 from climatorch.time.splits import ALWAYS, Period, require_no_groups
 from climatorch.training.options import TrainOptions, as_options
 from climatorch.training.windows import WindowSource
-
-VALIDATION_SHARE = 0.15
 
 
 class Forecaster(Estimator):
@@ -51,11 +56,14 @@ class Forecaster(Estimator):
         The time.
     key : column name or names, optional
         What tells series apart. They share one model.
-    window, horizon : int
-        The steps that the model sees, and that it forecasts.
+    window : int, optional
+        The steps that the model sees. By default it is chosen from the record and the horizon.
+    horizon : int
+        The steps to forecast.
     model : str, network, torch module or callable
         "auto", "linear", "mlp", "cnn", "rnn", "lstm" or "gru"; the same from `net_mlp()` and its
-        kin; or your own module, from (cases, channels, window) to (cases, horizon * targets).
+        kin; "chronos", which is pretrained; or your own module, from (cases, channels, window) to
+        (cases, horizon * targets).
     past : column names, optional
         Covariates known up to the origin: numbers, logicals or categories. By default all other
         numeric and logical columns; `[]` for none.
@@ -81,6 +89,13 @@ class Forecaster(Estimator):
     non_negative : bool, optional
         Keep forecasts and bounds at or above zero. By default where neither the data of the fit
         nor the window has a negative value.
+    limits : (lowest, highest), or a dict of them by target, optional
+        Keep forecasts and bounds within these. By default a plain ceiling, such as a humidity's,
+        is found in the data.
+    circular : bool, or a dict of them by target, optional
+        Whether a target is a direction in degrees. By default this is found from the data.
+    threshold : float or sequence of float, optional
+        When the fit is scored, also score the chance of exceeding each.
     anchor : {"auto", "last", "mean", "none"}
         What the network predicts departures from: the window's last value, its mean or nothing.
     scaling : {"standard", "minmax"}
@@ -123,6 +138,9 @@ class Forecaster(Estimator):
         anchor: str = "auto",
         scaling: str = "standard",
         training: TrainOptions | None = None,
+        limits: Any = None,
+        circular: Any = None,
+        threshold: Any = None,
         missing_codes: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -145,6 +163,9 @@ class Forecaster(Estimator):
         self.anchor = anchor
         self.scaling = scaling
         self.training = training
+        self.limits = limits
+        self.circular = circular
+        self.threshold = threshold
         self.missing_codes = missing_codes
         self.random_state = random_state
 
@@ -170,10 +191,10 @@ class Forecaster(Estimator):
             timeline = self._timeline(X, notes)
             rng = np.random.default_rng([self.seed_, self.n_train_])
             context = FitContext(as_options(training), rng, self._prediction_device(), notes)
-            samples = Windows(timeline.table, self.index)
-            start = self._validation_start(samples, samples.splitter.everything(), validation)
-            task = self._task(timeline, start, ALWAYS, context)
-            self._calibrate(task, self.predictor_.continued(task, context.options))
+            fitter = Fitter(self, Windows(timeline.table, self.index), context)
+            fitted = fitter.continued(timeline, self.predictor_, validation)
+            # What the first fit saw stays seen.
+            self._keep(replace(fitted, last_tick=max(fitted.last_tick, self.last_tick_)))
             self.evaluation_, self.notes_ = {}, notes.table()
         return self
 
@@ -207,7 +228,7 @@ class Forecaster(Estimator):
         """
         with reported_notes() as notes:
             timeline = self._timeline(X, notes)
-            origins = timeline.last_origins(notes)
+            origins = last_origins(timeline, notes)
             add_future(timeline, origins, future, notes)
             return forecast_table(
                 timeline, origins, self._values(timeline, origins, level, quantiles, threshold)
@@ -229,29 +250,61 @@ class Forecaster(Estimator):
         did not see. The other arguments and the result are those of `predict`, plus `actual`.
         """
         with reported_notes() as notes:
-            timeline = self._timeline(X, notes)
-            samples = Windows(timeline.table, self.index)
-            if start is None:
-                first = self.first_unseen(samples)
-            else:
-                first = samples.splitter.first_from(start, "start")
-            origins = timeline.origins(
-                first, ALWAYS, whole_number(stride, "stride"), notes, "hindcast", need_target=False
-            )
-            timeline.require_windows(origins, "from `start` on")
+            timeline, origins = self._past_origins(X, start, stride, notes)
             values = self._values(timeline, origins, level, quantiles, threshold)
-            return forecast_table(
-                timeline, origins, values | {"actual": timeline.actual_after(origins)}
-            )
+            actual = timeline.actual[timeline.lead_rows(origins)]
+            return forecast_table(timeline, origins, values | {"actual": actual})
+
+    def sample_paths(
+        self,
+        X: Any,
+        future: Any = None,
+        *,
+        n: int = 1000,
+        start: Any = None,
+        stride: int = 1,
+        random_state: Any = None,
+    ) -> pd.DataFrame:
+        """Draw whole futures, from which any total or run of days has a distribution.
+
+        The leads and targets of a path depend on each other as their errors did. Series do not.
+
+        Parameters
+        ----------
+        X, future
+            As for `predict`.
+        n : int
+            The paths for each series.
+        start, stride : optional
+            Draw from every origin from `start` on, as `hindcast` does.
+        random_state : int, optional
+
+        Returns
+        -------
+        DataFrame
+            The key, `variable`, `origin`, `lead`, `time`, `path` and `value`.
+        """
+        with reported_notes() as notes:
+            if start is None:
+                timeline = self._timeline(X, notes)
+                add_future(timeline, origins := last_origins(timeline, notes), future, notes)
+            else:
+                timeline, origins = self._past_origins(X, start, stride, notes)
+            rng = np.random.default_rng(resolve_seed(random_state))
+            forecast, dependence = self._forecast(timeline), self.calibration_.dependence
+            return paths_table(timeline, forecast, origins, dependence, whole_number(n, "n"), rng)
 
     def score(self, X: Any, y: None = None) -> float:
         """R2 of the forecasts from every origin in `X`, as the mean over the targets."""
         with reported_notes() as notes:
-            timeline = self._timeline(X, notes)
-            origins = timeline.origins(-ALWAYS, ALWAYS, 1, notes, "scored")
-        timeline.require_windows(origins, "in the data")
+            timeline = self._timeline(X, notes, -ALWAYS)
+            origins = origins_in(timeline, -ALWAYS, ALWAYS, notes, "scored")
+            require_windows(timeline, origins, "in the data")
+            rng = np.random.default_rng(0)
+            origins = sample_origins(origins, self.predictor_.most_windows, rng, notes, "scored")
         point = self._values(timeline, origins, None, (), ())["prediction"]
-        sums = number_terms(timeline.actual_after(origins), point).sum(axis=(0, 1))
+        actual = nearest_turn(timeline, timeline.actual[timeline.lead_rows(origins)], point)
+        sums = number_terms(actual, point).sum(axis=(0, 1))
         return float(NUMBER_METRICS["r2"].from_sums(sums).mean())
 
     def predict_table(self, X: Any) -> pd.DataFrame:
@@ -262,7 +315,7 @@ class Forecaster(Estimator):
         self._training_device()
         require_no_groups(groups)
         table = LongTable(X, self.key, self.missing_codes)
-        self._roles(table)
+        self.column_roles(table)
         return Windows(table, self.index)
 
     @classmethod
@@ -279,23 +332,31 @@ class Forecaster(Estimator):
         return dict.fromkeys(models, first.read(*given))
 
     def held_out(self, samples: Windows, splits: Sequence[Period], notes: Notes) -> list[HeldOut]:
-        timeline = Timeline(samples.table, self.layout_, notes)
-        context = FitContext(
-            TrainOptions(), np.random.default_rng(0), self._prediction_device(), Notes()
+        timeline = Timeline(samples.table, self.layout_, notes, splits[0].start)
+        context = FitContext(TrainOptions(), np.random.default_rng(0), torch.device("cpu"), Notes())
+        baselines = Baselines(Fitter(self, samples, context), self.layout_, splits[0])
+        thresholds = read_thresholds(self.threshold)
+        scorer = ForecastScorer(
+            timeline,
+            self._forecast(timeline),
+            self.predictor_,
+            self.level,
+            baselines,
+            thresholds,
+            splits[0],
+            notes,
         )
-        start = self._validation_start(samples, splits[0], self.validation)
-        task = self._task(timeline, start, splits[0].start, context)
-        model = self.calibration_.applied(timeline, partial(self.predictor_.points, task.source))
-        scorer = ForecastScorer(model, self.predictor_.loss, task, splits[0], notes)
         return [scorer.held_out(period) for period in splits]
 
     def result_tables(self, held: HeldOut, samples: Windows) -> dict[str, pd.DataFrame]:
         return forecast_tables(held, samples, self.layout_.roles.targets)
 
     def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
-        timeline = self._timeline(X, notes)
-        unseen = self.first_unseen(Windows(timeline.table, self.index))
-        return window_shuffles(timeline, self.predictor_, unseen, lead, notes)
+        samples = Windows(LongTable(X, self.key, self.missing_codes), self.index)
+        timeline = self._timeline(samples.table, notes, unseen := self.first_unseen(samples))
+        is_pretrained = isinstance(self.predictor_, Pretrained)
+        predictor = self._forecast(timeline) if is_pretrained else self.predictor_
+        return window_shuffles(timeline, predictor, unseen, lead, notes)
 
     def first_unseen(self, samples: Windows) -> int:
         axis = samples.table.placement(self.index, self.layout_.axis).axis
@@ -312,7 +373,8 @@ class Forecaster(Estimator):
         return {"columns": columns, "key": self.key, "index": self.index}
 
     def facts(self) -> dict[str, Any]:
-        return {"Job": "Forecast"} | self.layout_.facts()
+        weights = self.predictor_ if isinstance(self.predictor_, Pretrained) else None
+        return {"Job": "Forecast"} | self.layout_.facts() | {"Pretrained weights": weights}
 
     def describe(self) -> dict[str, Any]:
         sizes = {"window": self.layout_.window, "horizon": self.layout_.horizon}
@@ -320,82 +382,74 @@ class Forecaster(Estimator):
             super().describe()
             | sizes
             | {"step": str(self.layout_.axis), "loss": self.predictor_.loss}
+            | {"inputs": ", ".join(map(str, self.layout_.inputs))}
         )
 
     def _fit(self, samples: Windows, split: Period, context: FitContext) -> None:
         interval_levels(self.level)
-        table, start = samples.table, self._validation_start(samples, split, self.validation)
-        self.layout_ = self._fit_layout(table, self._roles(table), start, context.notes)
-        task = self._task(Timeline(table, self.layout_, context.notes), start, split.start, context)
-        net = as_net(self.model)
-        self._calibrate(task, recipes.fit(task, net, self.loss, self.anchor, context.options))
+        read_thresholds(self.threshold)
+        self._keep(Fitter(self, samples, context).fit(split))
 
-    def _roles(self, table: LongTable) -> Roles:
+    def _keep(self, fitted: Fitted) -> None:
+        self.layout_, self.predictor_, self.calibration_ = (
+            fitted.layout,
+            fitted.predictor,
+            fitted.calibration,
+        )
+        self.n_train_, self.last_tick_ = fitted.n_train, fitted.last_tick
+
+    def column_roles(self, table: LongTable) -> Roles:
         named = {"key": self.key, "targets": self.target, "future": self.future}
         return Roles.read(table.frame, self.index, self.past, **named, static=self.static)
 
-    def _timeline(self, X: Any, notes: Notes) -> Timeline:
+    def _timeline(self, X: Any, notes: Notes, known_until: int = ALWAYS) -> Timeline:
         check_is_fitted(self)
-        timeline = Timeline(LongTable(X, self.key, self.missing_codes), self.layout_, notes)
+        table = X if isinstance(X, LongTable) else LongTable(X, self.key, self.missing_codes)
+        timeline = Timeline(table, self.layout_, notes, known_until)
         timeline.require_known_series()
         timeline.warn_if_far_outside()
         return timeline
 
-    def _validation_start(self, samples: Windows, split: Period, validation: Any) -> int:
-        if split.rolls and not (is_number(validation) and validation < 1):
-            validation = None
-        given = (validation, as_options(self.training).validation, VALIDATION_SHARE)
-        when = next(value for value in given if value is not None)
-        if isinstance(when, int | float) and when == 0:
-            raise InputError("`validation` cannot be 0: the intervals are calibrated on it.")
-        return samples.splitter.before(split.start).cut(when, "validation")
+    def _past_origins(
+        self, X: Any, start: Any, stride: Any, notes: Notes
+    ) -> tuple[Timeline, np.ndarray]:
+        check_is_fitted(self)
+        samples = Windows(LongTable(X, self.key, self.missing_codes), self.index)
+        first = self.first_unseen(samples)
+        first = first if start is None else samples.splitter.first_from(start, "start")
+        timeline, stride = (
+            self._timeline(samples.table, notes, first),
+            whole_number(stride, "stride"),
+        )
+        origins = origins_in(timeline, first, ALWAYS, notes, "hindcast", stride, need_target=False)
+        require_windows(timeline, origins, "from `start` on")
+        return timeline, origins
 
-    def _fit_layout(
-        self, table: LongTable, roles: Roles, start: int, notes: Notes
-    ) -> ForecastLayout:
-        window, horizon = whole_number(self.window, "window"), whole_number(self.horizon, "horizon")
-        placed = table.placement(self.index)
-        if (longest := int(np.diff(placed.offsets).max())) < window + 2 * horizon:
-            raise InputError(
-                f"A window of {window:,} and a horizon of {horizon:,} need at least "
-                f"{window + 2 * horizon:,} steps, but the longest series has {longest:,}."
-            )
-        scaling = one_of(self.scaling, "scaling", SCALINGS)
-        unasked = roles.past if self.past is None else []
-        roles, scales, statics = fit_scales(table, roles, start, scaling, unasked, notes)
-        cycles = fit_cycles(self.calendar, placed.axis, start - int(placed.starts.min()))
-        history = flag(self.target_history, "target_history")
-        if not (history or roles.past or roles.future or cycles):
-            raise InputError("Without `target_history`, the model needs a covariate or a calendar.")
-        return ForecastLayout(roles, placed.axis, window, horizon, history, scales, statics, cycles)
+    def _forecast(self, timeline: Timeline) -> Any:
+        device = self._prediction_device()
+        if isinstance(self.predictor_, Pretrained):
+            pipeline = self.predictor_.opened(self.model, device)
+            return ChronosForecasts(pipeline, timeline, self.calibration_.kinds)
+        points = partial(self.predictor_.points, WindowSource(timeline, device))
+        return self.calibration_.applied(timeline, points)
 
-    def _task(
-        self, timeline: Timeline, start: int, until: int, context: FitContext
-    ) -> ForecastTask:
-        stride = whole_number(self.stride, "stride")
-        train, validation = timeline.split(start, until, stride, context.rng, context.notes)
-        kinds = [NumberKind.of(one, self.non_negative) for one in timeline.targets_before(until)]
-        (low, high), source = interval_levels(self.level), WindowSource(timeline, context.device)
-        return ForecastTask(source, train, validation, kinds, (low, 0.5, high), context.rng)
-
-    def _calibrate(self, task: ForecastTask, predictor: ForecastNets) -> None:
-        timeline, points = task.source.timeline, partial(predictor.points, task.source)
-        calibration = ForecastCalibration.fit(timeline, task.validation, points, task.kinds)
-        last = timeline.ticks_at(task.validation).max() + self.layout_.horizon * timeline.panel.step
-        self.last_tick_ = timeline.axis.tick_on(self.layout_.axis, last)
-        self.predictor_, self.calibration_, self.n_train_ = predictor, calibration, len(task.train)
+    def history_needed(self) -> int:
+        """The most steps, up to its origin, that a forecast and its interval read."""
+        tracker, layout = self.calibration_.tracker, self.layout_
+        return layout.window + (
+            tracker.stride * (tracker.memory + 1) + layout.horizon if tracker else 0
+        )
 
     def _values(
         self, timeline: Timeline, origins: np.ndarray, level: Any, quantiles: Any, threshold: Any
     ) -> dict[str, np.ndarray]:
         grid = self.calibration_.errors[0].levels
         wanted = [number(p, "quantiles", grid[0], grid[-1] + 1e-9) for p in as_list(quantiles)]
-        thresholds = [number(value, "threshold", low=-np.inf) for value in as_list(threshold)]
+        thresholds = read_thresholds(threshold)
         names = ["lower", "upper", *(f"q_{p:g}" for p in wanted)]
         bounds = interval_levels(self.level if level is None else level)
         levels, pieces = [*bounds, *wanted, *(grid if thresholds else [])], []
-        points = partial(self.predictor_.points, WindowSource(timeline, self._prediction_device()))
-        forecast = self.calibration_.applied(timeline, points)
+        forecast = self._forecast(timeline)
         for chunk in chunks(timeline, origins):
             point, found = forecast(chunk, levels)
             piece = {"prediction": point} | {n: found[..., i].copy() for i, n in enumerate(names)}

@@ -10,6 +10,7 @@ from climatorch.samples.windows.table import with_keys
 from climatorch.samples.windows.timeline import Windows
 from climatorch.samples.windows.view import forecast_view
 from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet, columns_first
+from climatorch.scores.thresholds import threshold_tables
 
 
 def forecast_tables(held: HeldOut, windows: Windows, targets: list[Any]) -> dict[str, pd.DataFrame]:
@@ -24,6 +25,13 @@ def forecast_tables(held: HeldOut, windows: Windows, targets: list[Any]) -> dict
         "by_series": series,
         "by_fold": columns_first(folds, "fold", "start"),
     }
+    if (passing := held.sheets.get("thresholds")) is not None:
+        found = {
+            at: threshold_tables(part, "climatology") for at, part in passing.parts("variable")
+        }
+        for name in next(iter(found.values())):
+            parts = [own[name].assign(variable=at) for at, own in found.items()]
+            tables[name] = columns_first(pd.concat(parts), "variable")
     names = pd.Index(targets)
     tables = {
         name: table.sort_values("variable", kind="stable", ignore_index=True).assign(

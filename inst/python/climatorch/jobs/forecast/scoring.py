@@ -7,68 +7,87 @@ import numpy as np
 import pandas as pd
 
 from climatorch.core.notes import Notes
-from climatorch.jobs.forecast.baselines import fit_baselines, season_length
+from climatorch.jobs.forecast.baselines import Baselines
 from climatorch.jobs.forecast.calibration import Forecast
-from climatorch.jobs.forecast.task import ForecastTask
+from climatorch.jobs.forecast.task import target_kinds
+from climatorch.jobs.forecast.tracking import SERIES_STRIDE
 from climatorch.samples.scaling import Scaler
+from climatorch.samples.windows.origins import chunks, origins_in, require_windows, sample_origins
 from climatorch.samples.windows.table import forecast_table
-from climatorch.samples.windows.timeline import Timeline, chunks, sample_origins
+from climatorch.samples.windows.timeline import Timeline, nearest_turn
 from climatorch.scores.numbers import (
     ABSOLUTE,
     NUMBER_METRICS,
-    PINBALL_LEVELS,
+    SCORED_LEVELS,
     SQUARED,
     N,
     number_terms,
 )
 from climatorch.scores.score import Metric, summed_by
 from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet
-from climatorch.targets.numbers import NumberKind
+from climatorch.scores.thresholds import THRESHOLD_METRICS, threshold_terms
+from climatorch.targets.quantiles import LEVELS, chance_above, interval_levels
 from climatorch.time.splits import Period
 
-MAX_SCORED_VALUES = 20_000_000
-MAX_SCORED_WINDOWS = 2_000_000
+MAX_SCORED_VALUES = 10_000_000
 MAX_KEPT_PREDICTIONS = 500_000
-METRICS = ("mae", "rmse", "coverage", "width", "r2", "mase", "pinball")
+METRICS = ("mae", "rmse", "coverage", "width", "r2", "mase", "pinball", "crps", "correlation")
 
 
 class ForecastScorer:
-    """`task` has the windows before `first`, on which the baselines are fitted."""
+    """`predictor` is what `model` forecasts with. The baselines were fitted before `first`."""
 
     def __init__(
-        self, model: Forecast, loss: str, task: ForecastTask, first: Period, notes: Notes
+        self,
+        timeline: Timeline,
+        model: Forecast,
+        predictor: Any,
+        level: float,
+        baselines: Baselines,
+        thresholds: list[float],
+        first: Period,
+        notes: Notes,
     ) -> None:
-        self.timeline, self.tested, self.notes = task.source.timeline, first.tested, notes
-        self.rng, timeline = task.rng, self.timeline
+        self.timeline, self.tested, self.notes = timeline, first.tested, notes
+        self.rng, self.most_windows = np.random.default_rng(0), predictor.most_windows
         n_origins = max(1, len(self.tested.ticks) + 1 - timeline.layout.horizon)
         self.first_leads = replace(self.tested, ticks=self.tested.ticks[:n_origins])
-        self.levels = [task.levels[0], task.levels[-1], *PINBALL_LEVELS]
-        n_before = (first.start - int(timeline.panel.starts.min())) // timeline.panel.step
-        season = season_length(timeline, n_before)
-        self.forecasts = {MODEL: model} | fit_baselines(task, first.start, season, self.levels)
-        self.actual = timeline.actual()
-        self.naive_errors = _seasonal_naive_errors(timeline, self.actual, first.start, season)
+        self.thresholds, self.usual, self.actual = thresholds, baselines.usual, timeline.actual
+        self.levels = [*interval_levels(level), *SCORED_LEVELS, *(LEVELS if thresholds else [])]
+        self.forecasts = {MODEL: model} | baselines.forecasts(self.levels)
+        self.naive_errors = _seasonal_naive_errors(
+            timeline, self.actual, first.start, baselines.season
+        )
         # The score that the loss aims at comes first.
-        headline = "rmse" if loss in ("mse", "rmse") else "mae"
+        headline = "rmse" if predictor.loss in ("mse", "rmse") else "mae"
         self.metrics = {name: NUMBER_METRICS[name] for name in (headline, *METRICS)}
         # These come from before all the folds, so that every fold and model has the same.
-        earlier = self.actual[timeline.panel.ticks() < self.tested.ticks[0]].T
-        self.scaler = Scaler.fit(earlier)
-        self.is_skewed = any(NumberKind.of(values, None).is_skewed for values in earlier)
+        is_earlier = timeline.panel.ticks() < self.tested.ticks[0]
+        self.scaler = Scaler.fit(self.actual[is_earlier].T)
+        self.is_skewed = any(
+            kind.is_skewed for kind in target_kinds(timeline, is_earlier[:, None], None)
+        )
 
     def held_out(self, period: Period) -> HeldOut:
         timeline, horizon = self.timeline, self.timeline.layout.horizon
         until = min(period.stop + (horizon - 1) * timeline.panel.step, self.tested.end)
-        origins = timeline.origins(period.start, until, 1, self.notes, "test")
-        timeline.require_windows(
-            origins, f"in the test part from {timeline.axis.show(period.start)}"
+        origins = origins_in(timeline, period.start, until, self.notes, "test")
+        if not len(origins):
+            # A part shorter than the horizon still has the first leads.
+            origins = origins_in(timeline, period.start, period.stop, self.notes, "test", n_leads=1)
+        require_windows(
+            timeline, origins, f"in the test part from {timeline.axis.show(period.start)}"
         )
-        predictions, origins = self._predictions(origins), self._sample(origins)
+        sample = self._sample(origins)
+        predictions = self._predictions(
+            origins if self.most_windows > MAX_KEPT_PREDICTIONS else sample
+        )
+        origins = sample
         blocks = self.first_leads.blocks(timeline.ticks_at(origins + 1), horizon)
         (block_codes, block_names), n_series = pd.factorize(blocks), len(timeline.panel)
-        by_lead, by_series, by_origin = {}, {}, {}
+        by_lead, by_series, by_origin, passing = {}, {}, {}, {}
         for name, forecast in self.forecasts.items():
-            by_lead[name], by_series[name], by_origin[name] = self._sums(
+            by_lead[name], by_series[name], by_origin[name], passing[name] = self._sums(
                 forecast, origins, block_codes
             )
         variables, leads = np.arange(timeline.n_targets), np.arange(1, horizon + 1)
@@ -78,27 +97,70 @@ class ForecastScorer:
                 by_series, start=[period.start], series=range(n_series), variable=variables
             ),
         }
-        keys = pd.DataFrame({"sample": origins, "block": blocks})
+        if self.thresholds:
+            sheet = self._sheet(
+                passing, variable=variables, threshold=self.thresholds, block=block_names
+            )
+            sheets["thresholds"] = replace(sheet, metrics=THRESHOLD_METRICS)
+        # Models pad their series differently, so rows would not name the same origins.
+        steps = timeline.ticks_at(origins) // timeline.panel.step
+        samples = timeline.panel.series_of(origins) * SERIES_STRIDE + steps
+        keys = pd.DataFrame({"sample": samples, "block": blocks})
         return HeldOut(ScoreSheet(keys, by_origin, self._ranking_metrics()), sheets, predictions)
 
     def _sums(
         self, forecast: Forecast, origins: np.ndarray, blocks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The terms by block and lead, by series, and (those that rank models) by origin."""
+    ) -> tuple[np.ndarray, ...]:
+        """The terms by block and lead, by series, by origin (to rank models), and by threshold."""
         timeline, by_origin = self.timeline, []
         by_lead: Any = 0
         by_series: Any = 0
+        passing: Any = 0
         # Several targets have no unit in common but their own spreads.
         units = self.scaler.scale if timeline.n_targets > 1 else np.ones(1)
         for rows in chunks(timeline, np.arange(len(origins))):
             series = timeline.panel.series_of(chunk := origins[rows])
-            actual, naive = self.actual[timeline.lead_rows(chunk)], self.naive_errors[series, None]
-            terms = number_terms(actual, *forecast(chunk, self.levels), self.scaler.centre, naive)
+            (point, quantiles), leads = forecast(chunk, self.levels), timeline.lead_rows(chunk)
+            actual, naive = (
+                nearest_turn(timeline, self._actual(chunk), point),
+                self.naive_errors[series, None],
+            )
+            scored, grid = np.split(quantiles, [2 + len(SCORED_LEVELS)], axis=-1)
+            terms = number_terms(
+                actual, point, scored, self.scaler.centre, naive, self.usual[leads]
+            )
+            passing += self._passing(grid, actual, blocks[rows], blocks.max() + 1)
             by_lead += summed_by(blocks[rows], terms, blocks.max() + 1)
             by_series += summed_by(series, over_leads := terms.sum(axis=1), len(timeline.panel))
             scaled = over_leads[..., [N, ABSOLUTE, SQUARED]] / units[:, None] ** np.arange(3)
             by_origin.append(scaled.sum(axis=1, dtype=np.float32))
-        return by_lead, by_series, np.concatenate(by_origin)
+        return by_lead, by_series, np.concatenate(by_origin), passing
+
+    def _actual(self, origins: np.ndarray) -> np.ndarray:
+        """A fold that chooses among models may not read the test part."""
+        rows = self.timeline.lead_rows(origins)
+        is_open = self.timeline.ticks_at(rows) < self.tested.end
+        return np.where(is_open[..., None], self.actual[rows], np.nan)
+
+    def _passing(
+        self, grid: np.ndarray, actual: np.ndarray, blocks: np.ndarray, n_blocks: int
+    ) -> np.ndarray:
+        """(targets, thresholds, blocks, terms)"""
+        return np.array(
+            [
+                [
+                    threshold_terms(
+                        chance_above(grid[:, :, at], LEVELS, value),
+                        actual[..., at],
+                        value,
+                        blocks[:, None],
+                        n_blocks,
+                    )
+                    for value in self.thresholds
+                ]
+                for at in range(self.timeline.n_targets)
+            ]
+        )
 
     def _sheet(self, sums: dict[str, np.ndarray], **axes: Any) -> ScoreSheet:
         keys = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
@@ -117,7 +179,7 @@ class ForecastScorer:
         return min(1, allowed / n_origins)
 
     def _sample(self, origins: np.ndarray) -> np.ndarray:
-        share = self._share_within(MAX_SCORED_VALUES, MAX_SCORED_WINDOWS)
+        share = self._share_within(MAX_SCORED_VALUES, self.most_windows)
         return sample_origins(
             origins, max(1, round(share * len(origins))), self.rng, self.notes, "test"
         )
@@ -131,7 +193,7 @@ class ForecastScorer:
         self.notes.add(len(origins) - len(kept), "early test window", reason)
         point, bounds = self.forecasts[MODEL](kept, self.levels[:2])
         values = {"prediction": point, "lower": bounds[..., 0], "upper": bounds[..., 1]}
-        actual = self.actual[self.timeline.lead_rows(kept)]
+        actual = self._actual(kept)
         return forecast_table(self.timeline, kept, values | {"actual": actual})
 
 

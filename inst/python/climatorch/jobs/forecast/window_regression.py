@@ -10,8 +10,7 @@ from climatorch.jobs.forecast.task import ForecastTask
 from climatorch.linear.affine import Affine
 from climatorch.linear.ridge import Moments, Ridge
 from climatorch.nets.window_summary import COVARIATE_DETAIL, pooling_matrix
-from climatorch.samples.windows.timeline import chunks
-from climatorch.training.windows import WindowSource
+from climatorch.samples.windows.origins import chunks
 
 MAX_WINDOWS = 60_000
 MAX_LAGS = 512
@@ -28,10 +27,11 @@ class WindowRegression:
     one series, their regression on the target of the same step.
     """
 
-    def __init__(self, source: WindowSource, task: ForecastTask) -> None:
-        self.source = source
+    def __init__(self, task: ForecastTask) -> None:
+        self.source = source = task.source
         self.pooling = pooling_matrix(source.timeline.layout.window, COVARIATE_DETAIL)
-        parts = [part[:: 1 + len(part) // MAX_WINDOWS] for part in (task.train, task.validation)]
+        parts = [part if len(part) else task.origins for part in (task.train, task.validation)]
+        parts = [part[:: 1 + len(part) // MAX_WINDOWS] for part in parts]
         self.mixing = self._mixing(parts[0])
         self.fits = [self._fit(target, *parts) for target in range(source.timeline.n_targets)]
 
@@ -90,6 +90,5 @@ class WindowRegression:
         for _ in range(ROUNDS_OF_FILLING * bool(np.isnan(truth).any())):
             fitted = ridge.fit(FILLING_PENALTY * len(design)).astype(np.float32)(design)
             ridge = ridge.with_targets(design, np.where(np.isnan(truth), fitted, truth))
-        return ridge.validated(self._design(validation, target), self._targets(validation, target))[
-            0
-        ]
+        later, truth = self._design(validation, target), self._targets(validation, target)
+        return ridge.validated(later, truth)[0]

@@ -44,6 +44,8 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
         The same.
     non_negative : bool, optional
         Keep predictions and bounds at or above zero. By default where no training value is below.
+    threshold : float or sequence of float, optional
+        When the fit is scored, also score the chance of exceeding each.
 
     Attributes
     ----------
@@ -71,6 +73,7 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
         index: Hashable = None,
         input_type: str = "auto",
         non_negative: bool | None = None,
+        threshold: Any = None,
         n_jobs: int | None = None,
         missing_codes: Any = None,
         random_state: Any = None,
@@ -92,6 +95,7 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
             random_state=random_state,
         )
         self.non_negative = non_negative
+        self.threshold = threshold
 
     def _fit_predictor(self, task: CaseTask) -> tuple[Any, Target]:
         net, z_score = as_net(self.model), flag(self.z_score, "z_score")

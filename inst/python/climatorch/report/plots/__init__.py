@@ -33,6 +33,7 @@ PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
     ("confusion", "confusion", classes.confusion, _has_rows),
     ("reliability", "reliability", classes.reliability, _has_rows),
     ("predicted", "predictions", numbers.predicted_against_actual, numbers.holds_numbers),
+    ("thresholds", "threshold_reliability", numbers.threshold_reliability, _has_rows),
     ("scores", "scores", common.scores, lambda table: "lead" not in table),
     ("loss", "history", common.loss, _has_rows),
 ]
@@ -69,7 +70,7 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
     result : fitted estimator, field, or the result of an evaluation, comparison or importance
     type : str, optional
         "loss"; or, with held-out results, "scores", for classes "confusion" or "reliability",
-        and for numbers "predicted". By default the most telling one that `result` allows.
+        for numbers "predicted", and given a `threshold` "thresholds". By default the most telling one that `result` allows.
         A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
         field model's forecasts over time. For `input_importance`, it is the `kind` to draw.
     ax : matplotlib Axes, optional

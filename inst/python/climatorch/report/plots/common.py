@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 MAX_PANELS = 8
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"
+MODEL_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", GREY)
 
 
 def in_panels(draw: Callable[[Axes, Any], None], table: Any, ax: Axes | None) -> Figure:

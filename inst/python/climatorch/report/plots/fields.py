@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.io.fields import assemble, grids
-from climatorch.report.plots.common import BLUE, GREY, ORANGE, legend_beside
+from climatorch.report.plots.common import BLUE, GREY, MODEL_COLOURS, ORANGE, legend_beside
 from climatorch.time import calendars
 from climatorch.time.parsing import date_parts
 
@@ -70,8 +70,8 @@ def _degrees(value: float, sides: str) -> str:
 def skill_by_lead(ax: Axes, scores: pd.DataFrame) -> None:
     headline = scores[scores.metric == scores.metric.iloc[0]]
     models = headline.groupby("model", sort=False)
-    for at, ((model, rows), colour) in enumerate(zip(models, (BLUE, ORANGE, GREY), strict=True)):
-        leads = rows.lead + 0.02 * (at - 1) * max(1, np.ptp(rows.lead))
+    for at, ((model, rows), colour) in enumerate(zip(models, MODEL_COLOURS, strict=False)):
+        leads = rows.lead + 0.02 * (at - len(models) // 2) * max(1, np.ptp(rows.lead))
         ax.vlines(leads, rows.low, rows.high, color=colour)
         ax.plot(leads, rows.estimate, "o-", color=colour, label=model)
     ax.set_xticks(np.unique(scores.lead)[:: 1 + scores.lead.nunique() // MAX_LEAD_LABELS])

@@ -8,7 +8,14 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from climatorch.report.plots.common import BLUE, GREY, ORANGE, in_panels, legend_beside
+from climatorch.report.plots.common import (
+    BLUE,
+    GREY,
+    MODEL_COLOURS,
+    ORANGE,
+    in_panels,
+    legend_beside,
+)
 from climatorch.samples.windows.view import forecast_view
 
 
@@ -54,8 +61,9 @@ def error_by_lead(ax: Axes, table: pd.DataFrame) -> None:
     ax.fill_between(
         own.lead, own[f"{metric}_low"], own[f"{metric}_high"], color=BLUE, alpha=0.2, lw=0
     )
-    colours = [BLUE, ORANGE, "#009E73", "#CC79A7", GREY]
-    for colour, (model, rows) in zip(colours, table.groupby("model", sort=False), strict=False):
+    for colour, (model, rows) in zip(
+        MODEL_COLOURS, table.groupby("model", sort=False), strict=False
+    ):
         ax.plot(
             rows.lead,
             rows[metric],

@@ -1,11 +1,13 @@
 """Plots of held-out predictions of numbers."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from pandas.api import types
 
-from climatorch.report.plots.common import BLUE, GREY
+from climatorch.report.plots.common import BLUE, GREY, MODEL_COLOURS, legend_beside
 
 # With more points than this, their intervals would hide them.
 MAX_INTERVALS = 400
@@ -33,3 +35,13 @@ def predicted_against_actual(ax: Axes, table: pd.DataFrame) -> None:
     ax.plot(limits, limits, color=GREY, ls="--", lw=1)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
     ax.set(xlabel="Actual value", ylabel="Held-out prediction")
+
+
+def threshold_reliability(ax: Axes, table: pd.DataFrame) -> None:
+    ax.axline((0, 0), slope=1, color=GREY, linestyle="--")
+    for (threshold, rows), colour in zip(table.groupby("threshold"), cycle(MODEL_COLOURS)):
+        ax.vlines(rows.chance, rows.low, rows.high, color=colour, alpha=0.5)
+        ax.plot(rows.chance, rows.frequency, "o-", color=colour, label=f"above {threshold:g}")
+    ax.set(xlim=(0, 1.02), ylim=(0, 1.02), aspect="equal")
+    ax.set(xlabel="Forecast chance", ylabel="Share of times that it happened")
+    legend_beside(ax)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from climatorch.io.panel import Panel
+from climatorch.samples.cases.twins import sketches, twin_sets
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,22 @@ class Cases:
         assert self.features is not None
         values = self.features[sorted(self.features.columns, key=str)].to_numpy()
         return np.array([fingerprint(row) for row in np.where(np.isnan(values), np.inf, values)])
+
+    def twins(self) -> np.ndarray:
+        """A code for each case, equal for those that differ only by rounding."""
+        values, offsets = self._values()
+        return twin_sets(sketches(values, offsets), values.size / len(self))
+
+    def sort_keys(self) -> np.ndarray:
+        """A number for each case, from its content, whatever the units."""
+        return sketches(*self._values())[:, 0]
+
+    def _values(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.series is not None:
+            return self.series.values, self.series.offsets
+        assert self.features is not None
+        values = self.features[sorted(self.features.columns, key=str)].to_numpy(float)
+        return values[:, ~np.isnan(values).all(axis=0)], np.arange(len(self) + 1)
 
 
 def fingerprint(values: np.ndarray) -> np.uint64:

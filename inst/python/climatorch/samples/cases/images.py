@@ -25,7 +25,7 @@ from climatorch.io.missing import Codes, blank_codes, may_hold_codes
 from climatorch.samples.cases.cases import fingerprint
 
 FACTS = ["bands", "height", "width", "white", "is_file", "transparent", "missing", "fingerprint"]
-FACTS += ["names", "is_scaled"]
+FACTS += ["names", "is_scaled", "pattern"]
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,14 @@ class Images:
     def fingerprints(self) -> np.ndarray:
         return self.facts.fingerprint.to_numpy(np.uint64)
 
+    def twins(self) -> np.ndarray:
+        """Fingerprints are already of float32."""
+        return self.fingerprints()
+
+    def sort_keys(self) -> np.ndarray:
+        """A number for each image, from its content, whatever the units."""
+        return self.facts.pattern.to_numpy(np.uint64)
+
     def note(self, notes: Notes, marked: pd.Series, reason: str) -> None:
         notes.add(marked.sum(), "image", reason, self.ids[marked.to_numpy()].sort_values())
 
@@ -113,5 +121,14 @@ def _facts(picture: Picture, is_file: bool) -> tuple[Any, ...]:
     values = picture.pixels.astype(np.float32, copy=False)
     missing = np.count_nonzero(gaps := np.isnan(values)) / values.size
     mark = fingerprint(np.where(gaps, np.inf, values) if missing else values)
+    pattern = fingerprint(np.packbits(values[..., 1:] > values[..., :-1]))
     source = picture.white, is_file, picture.was_transparent
-    return *values.shape, *source, missing, mark, picture.names, picture.scaling is not None
+    return (
+        *values.shape,
+        *source,
+        missing,
+        mark,
+        picture.names,
+        picture.scaling is not None,
+        pattern,
+    )

@@ -28,7 +28,7 @@ class CaseSplit:
 
 @dataclass(frozen=True)
 class LabelledCases:
-    """`clusters` joins the cases that share a group or are identical: a split never parts them.
+    """`clusters` joins the cases that share a group or are copies: a split never parts them.
 
     A split keeps each of `strata` in proportion. `reader` reads new data as these cases were read,
     and `given_folds` is the user's own fold for each id.
@@ -71,7 +71,7 @@ class LabelledCases:
             )
         cases, labels = cases if len(kept) == len(cases) else cases.take(kept), labels[known]
         fingerprints = cases.fingerprints()
-        clusters = clusters_of(fingerprints, None if groups is None else groups.iloc[kept])
+        clusters = clusters_of(cases.twins(), None if groups is None else groups.iloc[kept])
         name = "label" if given.name is None else str(given.name)
         return cls(cases, labels, kind.strata(labels), clusters, fingerprints, name)
 
@@ -85,8 +85,10 @@ class LabelledCases:
 
     def in_canonical_order(self, rows: np.ndarray) -> "LabelledCases":
         """By content, so that a fit depends neither on the order of `rows` nor on other rows."""
-        order = np.lexsort((np.asarray(self.labels[rows]).astype(str), self.fingerprints[rows]))
-        ordered = self.take(rows[order])
+        keys = np.asarray(self.labels[rows]).astype(str), self.fingerprints[rows]
+        order = np.lexsort((*keys, self.cases.take(rows).sort_keys()))
+        # Parts of a fit take the first cases as a sample.
+        ordered = self.take(rows[np.random.default_rng(0).permutation(order)])
         return replace(ordered, clusters=pd.factorize(ordered.clusters)[0])
 
     @property

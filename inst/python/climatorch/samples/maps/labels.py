@@ -58,13 +58,13 @@ class DatedLabels:
     def at(self, members: np.ndarray, steps: np.ndarray) -> np.ndarray:
         return _look_up(self.record, members, steps)
 
-    def latest(self, members: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """The last label at or before each step."""
+    def latest(self, members: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The last label at or before each step, and its own step."""
         record = self.record.sort_values(["member", "step"])
         known = keys_of(record.member.to_numpy(), record.step.to_numpy())
         rows = np.searchsorted(known, keys_of(members, steps), side="right") - 1
         is_own = (rows >= 0) & (record.member.to_numpy()[rows] == members)
-        return np.where(is_own, record.value.to_numpy()[rows], np.nan)
+        return np.where(is_own, record.value.to_numpy()[rows], np.nan), record.step.to_numpy()[rows]
 
     def as_given(self, values: np.ndarray) -> Any:
         """Codes become classes again."""

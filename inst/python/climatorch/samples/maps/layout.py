@@ -58,6 +58,10 @@ class FieldLayout:
         return not self.anomaly_periods
 
     @property
+    def is_detrended(self) -> bool:
+        return len(self.anomaly_periods) > 1
+
+    @property
     def made_as(self) -> str:
         return assemble.describe_values(self.anomaly_periods)
 

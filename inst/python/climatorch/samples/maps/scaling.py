@@ -14,7 +14,7 @@ from climatorch.samples.maps.layout import FieldLayout
 from climatorch.samples.maps.maps import Maps
 from climatorch.samples.scaling import Scaler
 from climatorch.time.axis import TimeAxis
-from climatorch.time.climatology import Climatology
+from climatorch.time.climatology import Climatology, seasonal_slope
 
 # No real map lies this many standard deviations from the mean in most of its cells.
 IMPLAUSIBLE_DEVIATIONS = 10
@@ -24,21 +24,31 @@ SAMPLED_MAPS = 50
 @storable("map_scaler")
 @dataclass(frozen=True)
 class MapScaler:
-    """Takes anomalies, scales each channel as a whole, and sets land and gaps to zero."""
+    """Takes anomalies, scales each channel as a whole, and sets land and gaps to zero.
+
+    Given anomalies are centred anew, so that a base period or a trend that reaches into later years
+    drops out. `trend` is then each cell's change in a step.
+    """
 
     climatology: Climatology | None
     has_data: np.ndarray
     channels: Scaler
+    trend: np.ndarray | None = None
 
     @classmethod
     def fit(cls, maps: Maps, layout: FieldLayout, notes: Notes) -> "MapScaler":
         counts: Any = sum((~np.isnan(block.values)).sum(axis=0) for block in maps.blocks())
         has_data = counts > counts.max(axis=(1, 2), keepdims=True) / 2
         notes.add((~has_data & (counts > 0)).sum(), "cell", "masked for being mostly missing")
-        cycle = _climatology(maps, layout.axis) if layout.is_raw else None
+        trend = None
+        if layout.is_detrended:
+            trend = np.hstack(
+                [seasonal_slope(c, maps.steps, layout.axis) for c in maps.cell_blocks()]
+            )
+        cycle = _climatology(maps, layout.axis, trend)
         squares, n_known, largest = np.zeros((3, len(has_data)))
         for block in maps.blocks():
-            values = _anomalies(cycle, layout.axis, block.values, block.steps)
+            values = _anomalies(cycle, trend, layout.axis, block.values, block.steps)
             for at, kept in enumerate(has_data):
                 cells, raw = values[:, at, kept], block.values[:, at, kept]
                 squares[at] += np.nansum(cells**2, dtype=float)
@@ -56,13 +66,17 @@ class MapScaler:
                 "The training field is empty, or never varies from its seasonal cycle."
             )
         spreads = np.array(scales, np.float32)[:, None, None]
-        return cls(cycle, has_data & np.isfinite(spreads), Scaler(np.zeros_like(spreads), spreads))
+        return cls(
+            cycle, has_data & np.isfinite(spreads), Scaler(np.zeros_like(spreads), spreads), trend
+        )
 
     def _scaled(
         self, axis: TimeAxis, values: np.ndarray, steps: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The standardised values, and the number of gaps in each map and channel."""
-        values = self.channels.transform(_anomalies(self.climatology, axis, values, steps))
+        values = self.channels.transform(
+            _anomalies(self.climatology, self.trend, axis, values, steps)
+        )
         missing = np.isnan(values)
         values[missing | ~self.has_data] = 0
         return values, (missing & self.has_data).sum(axis=(2, 3))
@@ -72,6 +86,12 @@ class MapScaler:
 
     def transform(self, maps: Maps, layout: FieldLayout, notes: Notes) -> Maps:
         """Standardise the maps, and drop those in which a channel is mostly missing."""
+        if self.climatology is not None:
+            is_seen = self.climatology.rows_at(layout.axis.step_parts(maps.steps)) >= 0
+            if not is_seen.any():
+                raise InputError("The field has only seasons that the model never saw in training.")
+            notes.add((~is_seen).sum(), "map", "skipped, being of a season that training lacked")
+            maps = maps.take(is_seen)
         if maps.is_on_disk:
             gaps = np.vstack(
                 [self._scaled(layout.axis, b.values, b.steps)[1] for b in maps.blocks()]
@@ -105,17 +125,20 @@ class MapScaler:
                 )
 
 
-def _climatology(maps: Maps, axis: TimeAxis) -> Climatology:
-    parts = axis.step_parts(maps.steps)
-    fits = [Climatology.of_field(cells, parts, axis) for cells in maps.cell_blocks()]
+def _climatology(maps: Maps, axis: TimeAxis, trend: np.ndarray | None = None) -> Climatology:
+    parts, fits, done = axis.step_parts(maps.steps), [], 0
+    for cells in maps.cell_blocks():
+        own = slice(done, done := done + cells.shape[1])
+        cells = cells if trend is None else cells - np.outer(maps.steps, trend[own]).astype("f4")
+        fits.append(Climatology.of_field(cells, parts, axis))
     return replace(fits[0], coefficients=np.hstack([one.coefficients for one in fits]))
 
 
 def _anomalies(
-    cycle: Climatology | None, axis: TimeAxis, values: np.ndarray, steps: np.ndarray
+    cycle: Climatology | None, trend: Any, axis: TimeAxis, values: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:
     if cycle is None:
         return values
-    return cycle.subtract(values.reshape(len(steps), -1), axis.step_parts(steps)).reshape(
-        values.shape
-    )
+    cells = values.reshape(len(steps), -1)
+    cells = cells if trend is None else cells - np.outer(steps, trend).astype(np.float32)
+    return cycle.subtract(cells, axis.step_parts(steps)).reshape(values.shape)

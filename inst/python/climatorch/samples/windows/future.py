@@ -49,4 +49,5 @@ def add_future(timeline: Timeline, origins: np.ndarray, future: Any, notes: Note
                 f"{timeline.axis.show(ticks[-1])}."
             )
         for position, known in enumerate(values.T, timeline.n_variables - len(roles.future)):
-            panel.values[rows, position] = timeline.scaled(known, series, position)
+            panel.values[rows, position] = timeline.scaled(known, rows, series, position)
+            timeline.observed[rows, position] = True

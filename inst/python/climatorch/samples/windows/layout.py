@@ -1,7 +1,7 @@
-"""What a forecaster reads from a table, and the scaling that it fits on its training rows."""
+"""What a forecaster reads from a table."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,20 +10,14 @@ import pandas as pd
 from climatorch.core.checks import as_list, counted, quoted
 from climatorch.core.columns import plain_scalar
 from climatorch.core.errors import InputError
-from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
-from climatorch.io.categories import category_levels, expanded
-from climatorch.io.long_table import LongTable
-from climatorch.io.tables import column, numeric_columns, series_names
-from climatorch.samples.cases.series import MOSTLY_MISSING
+from climatorch.io.categories import category_levels, expanded, source_columns
+from climatorch.io.tables import numeric_columns
 from climatorch.samples.scaling import Scaler
+from climatorch.samples.windows.scales import VariableScale
 from climatorch.time.axis import TimeAxis
-from climatorch.time.cycles import CYCLE_DAYS, resolve_cycles
+from climatorch.time.seasons import Wave
 
-# Series whose spreads differ from the pooled one by more than this factor are scaled one by one.
-SHARED_SCALE_FACTOR = 3
-# A calendar cycle that training saw less often than this would be learned as a trend.
-MIN_CYCLES_SEEN = 2
 MAX_STATIC_LEVELS = 500
 
 
@@ -68,39 +62,6 @@ class Roles:
         return [*self.targets, *self.past, *self.future]
 
 
-@storable("variable_scale")
-@dataclass(frozen=True)
-class VariableScale:
-    """One scaler for all series or, where `names` lists them, one for each."""
-
-    pooled: Scaler
-    names: list[str]
-    own: Scaler
-    has_gaps: bool
-
-    @classmethod
-    def fit(cls, series: list[np.ndarray], names: list[str], method: str) -> "VariableScale":
-        known = {n: one for n, one in zip(names, series, strict=True) if not np.isnan(one).all()}
-        values = np.concatenate(series)
-        pooled, own = Scaler.fit([values], method), Scaler.fit(known.values(), method)
-        ratios = np.where(own.high > own.low, own.scale / pooled.scale, 1)
-        is_alike = np.abs(np.log(ratios)).max() <= np.log(SHARED_SCALE_FACTOR)
-        has_gaps = bool(np.isnan(values).any())
-        return (
-            cls(pooled, [], pooled, has_gaps)
-            if is_alike
-            else cls(pooled, list(known), own, has_gaps)
-        )
-
-    def of_series(self, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Each series' centre and scale; NaN for one that needs its own and has none."""
-        found = pd.Index(self.names).get_indexer(names) if self.names else np.zeros(len(names), int)
-        centre, scale = (
-            np.append(part, np.nan)[found] for part in (self.own.centre, self.own.scale)
-        )
-        return centre, scale
-
-
 @storable("static_code")
 @dataclass(frozen=True)
 class StaticCode:
@@ -132,10 +93,32 @@ class StaticCode:
         return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(self.levels)))
 
 
+@storable("target_traits")
+@dataclass(frozen=True)
+class TargetTraits:
+    """The limits that the user stated, and a `ceiling` found in the data, which data can lift.
+
+    A value that has lasted beyond `longest_run` steps comes from a stuck sensor.
+    """
+
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    ceiling: float = np.inf
+    longest_run: float = np.inf
+    is_direction: bool = False
+
+    @property
+    def resting(self) -> tuple[float, ...]:
+        return (0, self.ceiling, *self.limits)
+
+
 @storable("window_layout")
 @dataclass(frozen=True)
 class ForecastLayout:
-    """`scales` follows `roles.variables`."""
+    """`scales` follows `roles.variables`, and `traits`, where there are any, its targets.
+
+    The first `padding` steps of a window may lie before the start of its series. `waves` are those
+    of the cycles in `scales`.
+    """
 
     roles: Roles
     axis: TimeAxis
@@ -147,6 +130,19 @@ class ForecastLayout:
     cycles: list[str]
     # In deviations. A covariate that drifts, such as a row number, must not drag the forecast.
     covariate_limit: float = 16
+    padding: int = 0
+    waves: tuple[Wave, ...] = ()
+    traits: tuple[TargetTraits, ...] = ()
+
+    @property
+    def directions(self) -> list[int]:
+        return [at for at, traits in enumerate(self.traits) if traits.is_direction]
+
+    @property
+    def inputs(self) -> list[Any]:
+        roles = self.roles
+        named = source_columns([*roles.past, *roles.future], roles.levels)
+        return [*roles.targets * self.target_history, *named, *roles.static]
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -167,65 +163,3 @@ class ForecastLayout:
         n_targets = len(self.roles.targets)
         groups = [range(n_targets * self.target_history), range(n_targets, len(self.scales))]
         return [group for group in groups if any(self.scales[i].has_gaps for i in group)]
-
-
-def fit_scales(
-    table: LongTable, roles: Roles, until: int, method: str, unasked: list[Any], notes: Notes
-) -> tuple[Roles, list[VariableScale], list[StaticCode]]:
-    """Fit on the rows before tick `until`, and drop the covariates that say nothing there.
-
-    A covariate that the user did not name (`unasked`) is also dropped if it only rises, like a row
-    number: all its later values would lie outside the training range.
-    """
-    placed, names = table.placement(roles.index), series_names(table.ids)
-    n_steps = np.maximum(0, -((placed.starts - until) // max(placed.axis.step, 1)))
-    scales: dict[Any, VariableScale] = {}
-    dropped, n_observed = [], 0
-    for name in roles.variables:
-        series = [
-            one[:n, 0]
-            for one, n in zip(
-                table.panel([name], roles.index, notes, roles.levels), n_steps, strict=True
-            )
-        ]
-        present = sum(int(np.count_nonzero(~np.isnan(one))) for one in series)
-        if name in roles.targets and not present:
-            raise InputError(f"The target '{name}' has no values in the training rows.")
-        n_observed = n_observed or present
-        scale = VariableScale.fit(series, names, method) if present else None
-        is_useful = (
-            present >= MOSTLY_MISSING * n_observed
-            and scale
-            and scale.pooled.high > scale.pooled.low
-        )
-        if is_useful and name in unasked and _only_rises(series):
-            reason = "dropped for only rising with time; name it in `past` to keep it"
-            notes.add(1, "covariate", reason, [name])
-        elif scale and (is_useful or name in roles.targets):
-            scales[name] = scale
-        else:
-            dropped.append(name)
-    reason = "dropped for being constant or mostly missing in the training rows"
-    notes.add(len(dropped), "covariate", reason, dropped)
-    past, future = (
-        [name for name in names if name in scales] for names in (roles.past, roles.future)
-    )
-    statics = [
-        StaticCode.fit(table.per_series(column(table.frame, name))[n_steps > 0])
-        for name in roles.static
-    ]
-    kept = replace(roles, past=past, future=future)
-    return kept, list(scales.values()), statics
-
-
-def _only_rises(series: list[np.ndarray]) -> bool:
-    known = (one[~np.isnan(one)] for one in series)
-    return all(len(one) < 2 or (one[-1] > one[0] and (np.diff(one) >= 0).all()) for one in known)
-
-
-def fit_cycles(calendar: Any, axis: TimeAxis, training_ticks: int) -> list[str]:
-    cycles = resolve_cycles(calendar, axis)
-    if not (isinstance(calendar, str) and calendar == "auto"):
-        return cycles
-    days = training_ticks / max(axis.step, 1) * axis.step_in_days()
-    return [name for name in cycles if days >= MIN_CYCLES_SEEN * CYCLE_DAYS[name] - 1]

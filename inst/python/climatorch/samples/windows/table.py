@@ -18,6 +18,14 @@ def forecast_table(
     ticks = np.repeat(timeline.ticks_at(origins), per_origin)
     leads = np.tile(np.arange(1, horizon + 1), len(origins) * n_targets)
     variables = np.tile(np.repeat(np.arange(n_targets), horizon), len(origins))
+    if directions := timeline.layout.directions:
+        turns = np.isin(np.arange(n_targets), directions)
+        values = {
+            name: value
+            if name == "path" or name.startswith("prob_")
+            else np.where(turns, value % 360, value)
+            for name, value in values.items()
+        }
     columns = {
         "variable": pd.Categorical.from_codes(variables, timeline.layout.roles.targets),
         "origin": timeline.axis.table_stamps(ticks),

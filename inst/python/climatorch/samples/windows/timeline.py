@@ -1,30 +1,32 @@
-"""A forecaster's series, scaled and filled from the past, and the windows that they offer."""
+"""A forecaster's series, scaled and filled from the past."""
 
-from collections.abc import Hashable, Iterator
+import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from climatorch.core.checks import counted, quoted
+from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, offsets_of
 from climatorch.io.tables import column, series_names
-from climatorch.samples.cases.series import MOSTLY_MISSING
 from climatorch.samples.scaling import medians
-from climatorch.samples.windows.layout import ForecastLayout
+from climatorch.samples.windows.fitting import QUARTER_TURN
+from climatorch.samples.windows.layout import ForecastLayout, TargetTraits
+from climatorch.samples.windows.scales import KnownValues, SeriesScales
+from climatorch.samples.windows.screening import repeats_so_far, run_lengths, wild_values
 from climatorch.time.cycles import cycle_columns
+from climatorch.time.seasons import Seasons
 from climatorch.time.splits import ALWAYS, Record
 
-MAX_TRAINING_WINDOWS = 1_000_000
-MAX_VALIDATION_VALUES = 4_000_000
-MIN_VALIDATION_WINDOWS = 1000
 ROWS_FOR_RANGE_CHECK = 10_000
-VALUES_PER_CHUNK = 400_000
+# In deviations. Far beyond this, float32 would overflow in a network.
+TARGET_LIMIT = 1e6
 
 
 @dataclass(frozen=True)
@@ -40,40 +42,48 @@ class Windows:
 
 
 class Timeline:
-    """Series end to end, each followed by `horizon` spare steps for the future.
+    """Series end to end, each between the layout's padding and `horizon` spare steps.
 
-    The channels of `panel.values` are the targets, the past and future covariates, the gap flags
-    and the calendar. An origin is the row of a window's last step.
+    The channels of `panel.values` are the targets, the past and future covariates, the gap flags,
+    the calendar, and the sine and cosine of each direction. An origin is the row of a window's last
+    step. `actual` has the targets in their own units. A `trusted` one may be learned from.
+
+    A series that the fit never saw is scaled by its rows before the tick `known_until`.
     """
 
-    def __init__(self, table: LongTable, layout: ForecastLayout, notes: Notes) -> None:
-        self.table, self.layout = table, layout
-        roles = layout.roles
+    def __init__(
+        self, table: LongTable, layout: ForecastLayout, notes: Notes, known_until: int = ALWAYS
+    ) -> None:
+        self.table, self.layout, self._known_until = table, layout, known_until
+        roles, padding = layout.roles, layout.padding
         placed = table.placement(roles.index, layout.axis)
-        self.axis, self.lengths = placed.axis, np.diff(placed.offsets)
+        self.axis, self.lengths = placed.axis, np.diff(placed.offsets) + padding
         self.n_targets, self.n_variables = len(roles.targets), len(roles.variables)
-        width = self.n_variables + len(layout.gap_flags) + 2 * len(layout.cycles)
+        n_waves = len(layout.cycles) + len(layout.directions)
         offsets = offsets_of(self.lengths + layout.horizon)
-        values = np.zeros((offsets[-1], width), dtype=np.float32)
-        self.panel = Panel(values, offsets, table.ids, roles.variables, placed.starts, self.axis)
+        values = np.zeros(
+            (offsets[-1], self.n_variables + len(layout.gap_flags) + 2 * n_waves), "f4"
+        )
+        starts = placed.starts - padding * max(self.axis.step, 1)
+        self.panel = Panel(values, offsets, table.ids, roles.variables, starts, self.axis)
         self.observed = np.zeros((offsets[-1], self.n_variables), dtype=bool)
+        self.trusted = np.zeros((offsets[-1], self.n_targets), dtype=bool)
+        self.actual = np.empty((offsets[-1], self.n_targets))
         self._is_data = np.ones(offsets[-1], dtype=bool)
         self._is_data[(offsets[1:, None] - 1 - np.arange(layout.horizon)).ravel()] = False
-        names = series_names(table.ids)
-        self.centres, self.scales = np.stack([s.of_series(names) for s in layout.scales], axis=-1)
+        self._is_data[(offsets[:-1, None] + np.arange(padding)).ravel()] = False
+        self.names = series_names(table.ids)
         self.static = np.hstack(
-            [np.empty((len(names), 0))]
-            + [
-                code.encode(table.per_series(column(table.frame, code.name)))
-                for code in layout.statics
-            ]
+            [np.empty((len(self.names), 0))]
+            + [c.encode(table.per_series(column(table.frame, c.name))) for c in layout.statics]
         ).astype(np.float32)
-        self.is_known = ~np.isnan(np.hstack([self.scales[:, : self.n_targets], self.static])).any(
-            axis=1
-        )
+        self.is_known = ~np.isnan(self.static).any(axis=1)
+        self.seasons = Seasons(layout.waves, self.axis, self.panel.ticks())
+        self.scales: list[SeriesScales] = []
+        self._usual: dict[int, np.ndarray] = {}
         self.typical = np.array([self._read_variable(i, notes) for i in range(self.n_variables)])
         self._note_gaps(notes)
-        self._add_flags_and_calendar()
+        self._add_flags_and_waves()
 
     def _column(self, position: int, notes: Notes) -> np.ndarray:
         """One variable in its own units, with NaN where it has no value."""
@@ -81,178 +91,172 @@ class Timeline:
         is_optional = position < self.n_targets and not self.layout.target_history
         if not is_optional or name in self.table.frame.columns:
             roles = self.layout.roles
-            values[self._is_data] = self.table.panel(
-                [name], roles.index, notes, roles.levels
-            ).values[:, 0]
+            given = self.table.panel([name], roles.index, notes, roles.levels)
+            values[self._is_data] = given.values[:, 0]
         return values
 
     def _read_variable(self, position: int, notes: Notes) -> float:
-        values = self._column(position, notes)
+        values, name = self._column(position, notes), self.panel.variables[position]
         typical = medians([values[:: max(1, len(values) // ROWS_FOR_RANGE_CHECK) | 1]])[0]
+        scale = self.layout.scales[position]
+        self.scales.append(scales := scale.of_series(self.names, partial(self._history, values)))
+        if position < self.n_targets and scales.cycles.size:
+            self._usual[position] = np.zeros(len(values), np.float32)
+        # Other units draw a warning, and are no slip.
+        may_slip, n_wild = not scale.pooled.far_outside(typical)[0], 0
+        for series, (start, stop) in enumerate(itertools.pairwise(self.panel.offsets)):
+            own, (low, high) = values[start:stop], scales.plausible[series]
+            if may_slip and (wild := (own < low) | (own > high)).any():
+                own[wild], n_wild = np.nan, n_wild + wild.sum()
+            if position in self._usual:
+                self._usual[position][start:stop] = self._cycle(
+                    slice(start, stop), series, position
+                )
+            scaled = self.scaled(own, slice(start, stop), series, position)
+            self.panel.values[start:stop, position] = self._filled(scaled)
+        notes.add(n_wild, "value", "read as missing for lying absurdly far from the others", [name])
         self.observed[:, position] = ~np.isnan(values)
-        for series, (start, stop) in enumerate(
-            zip(self.panel.offsets, self.panel.offsets[1:], strict=False)
-        ):
-            filled = _filled_from_the_past(values[start:stop])
-            self.panel.values[start:stop, position] = self.scaled(filled, series, position)
+        if position < self.n_targets:
+            self.actual[:, position] = values
+            self.trusted[:, position] = self.observed[:, position] & ~self._stuck(
+                values, position, notes
+            )
         return typical
+
+    def _history(self, values: np.ndarray, series: np.ndarray) -> KnownValues:
+        """At least one window, which every forecast has seen."""
+        n_known = -((self.panel.starts[series] - self._known_until) // self.panel.step)
+        n_known = np.minimum(np.maximum(n_known, self.layout.window), self.lengths[series])
+        first = self.panel.offsets[series]
+        own = [values[at : at + n] for at, n in zip(first, n_known, strict=True)]
+        return KnownValues(
+            [np.where(wild_values(one), np.nan, one) for one in own], first, self.seasons
+        )
+
+    def _stuck(self, values: np.ndarray, target: int, notes: Notes) -> np.ndarray:
+        traits = self.layout.traits[target] if self.layout.traits else TargetTraits()
+        stuck = repeats_so_far(values, traits.resting) > traits.longest_run
+        where = self.panel.named(np.unique(self.panel.series_of(np.flatnonzero(stuck))))
+        reason = "taken for a stuck sensor's, and left out of training and calibration"
+        notes.add(stuck.sum(), "value", f"of '{self.panel.variables[target]}' {reason}", where)
+        return stuck
 
     def _note_gaps(self, notes: Notes) -> None:
         first = 0 if self.layout.target_history else self.n_targets
-        counts = self.lengths.sum() - np.count_nonzero(self.observed[:, first:], axis=0)
+        counts = self._is_data.sum() - np.count_nonzero(self.observed[:, first:], axis=0)
         names = [name for name, n in zip(self.panel.variables[first:], counts, strict=True) if n]
         notes.add(counts.sum(), "missing value", "filled from the past, as inputs only", names)
 
-    def scaled(self, values: np.ndarray, series: Any, position: int) -> np.ndarray:
-        """What has no past to be filled from takes the training centre."""
-        scaled = np.nan_to_num(
-            (values - self.centres[series, position]) / self.scales[series, position]
-        )
-        limit = self.layout.covariate_limit
-        return scaled if position < self.n_targets else scaled.clip(-limit, limit)
+    def _cycle(self, rows: Any, series: int, position: int) -> Any:
+        cycles = self.scales[position].cycles
+        return self.seasons.cycle(rows, cycles[series]) if cycles.size else 0
 
-    def _add_flags_and_calendar(self) -> None:
+    def scaled(self, values: np.ndarray, rows: Any, series: int, position: int) -> np.ndarray:
+        """Of some rows of one series."""
+        scales = self.scales[position]
+        centre = scales.centre[series] + self._cycle(rows, series, position)
+        limit = TARGET_LIMIT if position < self.n_targets else self.layout.covariate_limit
+        return ((scales.bent(values, series) - centre) / scales.scale[series]).clip(-limit, limit)
+
+    def _filled(self, scaled: np.ndarray) -> np.ndarray:
+        """From the past. What has none takes the centre, and padding the first steps' mean."""
+        known, layout = ~np.isnan(scaled), self.layout
+        early: Any = scaled[: layout.window][known[: layout.window]] if layout.padding else []
+        filled = scaled[np.maximum.accumulate(np.where(known, np.arange(len(scaled)), 0))]
+        return np.where(np.isnan(filled), np.mean(early) if len(early) else 0, filled)
+
+    def _add_flags_and_waves(self) -> None:
         channels = iter(self.panel.values.T[self.n_variables :])
         for group in self.layout.gap_flags:
-            next(channels)[:] = 1 - self.observed[:, group.start : group.stop].mean(
-                axis=1, dtype=np.float32
-            )
+            observed = self.observed[:, group.start : group.stop]
+            next(channels)[:] = 1 - observed.mean(axis=1, dtype=np.float32)
         if self.layout.cycles:
             codes, ticks = pd.factorize(self.panel.ticks())
             for wave in cycle_columns(self.axis.real_stamps(ticks), self.layout.cycles).values():
                 next(channels)[:] = wave.astype(np.float32)[codes]
+        for target, turn in itertools.product(self.layout.directions, (np.sin, np.cos)):
+            next(channels)[:] = turn(np.deg2rad(QUARTER_TURN * self.panel.values[:, target]))
+
+    def close(self, until: int) -> None:
+        """For a fit: trust no target from the tick `until` on, nor any that is stuck or never moves."""
+        self.trusted[is_later := self.panel.ticks() >= until] = False
+        for at, traits in enumerate(self.layout.traits):
+            lengths = run_lengths(np.where(is_later, np.nan, self.actual[:, at]), traits.resting)
+            self.trusted[lengths > traits.longest_run, at] = False
+        known, first = np.where(self.trusted, self.actual, np.nan), self.panel.offsets[:-1]
+        moves = np.fmax.reduceat(known, first) > np.fmin.reduceat(known, first)
+        self.trusted &= np.repeat(moves | ~moves.any(axis=0), self.panel.lengths, axis=0)
+
+    def with_a_trusted_lead(self, origins: np.ndarray) -> np.ndarray:
+        running = offsets_of(self.trusted.any(axis=1))
+        return origins[running[origins + self.layout.horizon + 1] > running[origins + 1]]
+
+    @cached_property
+    def rows_with_values(self) -> dict[int, np.ndarray]:
+        """For each variable that has gaps, led by a -1."""
+        has_gaps = (self._is_data[:, None] & ~self.observed).any(axis=0)
+        return {
+            int(at): np.append(-1, np.flatnonzero(self.observed[:, at]))
+            for at in np.flatnonzero(has_gaps)
+        }
 
     def ticks_at(self, rows: np.ndarray) -> np.ndarray:
         series = self.panel.series_of(rows)
         return self.panel.starts[series] + (rows - self.panel.offsets[series]) * self.panel.step
 
-    def lead_rows(self, origins: np.ndarray) -> np.ndarray:
-        return origins[:, None] + np.arange(1, self.layout.horizon + 1)
+    def lead_rows(self, origins: np.ndarray, leads: Any = None) -> np.ndarray:
+        return origins[:, None] + (
+            np.arange(1, self.layout.horizon + 1) if leads is None else leads
+        )
 
-    def actual(self) -> np.ndarray:
-        """The targets in their own units, (steps, targets)."""
-        return np.column_stack([self._column(i, Notes()) for i in range(self.n_targets)])
-
-    def actual_after(self, origins: np.ndarray) -> np.ndarray:
-        """(origins, leads, targets), without holding all the targets at once."""
-        rows = self.lead_rows(origins)
-        return np.stack([self._column(i, Notes())[rows] for i in range(self.n_targets)], axis=-1)
-
-    def target_scales(self, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The centre and scale of each origin's targets, (origins, 1, targets)."""
-        series = self.panel.series_of(origins)
-        return self.centres[series, None, : self.n_targets], self.scales[
-            series, None, : self.n_targets
-        ]
-
-    def in_own_units(self, scaled: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        centre, scale = self.target_scales(origins)
-        return scaled * scale + centre
-
-    def target_windows(self, origins: np.ndarray) -> np.ndarray:
+    def target_windows(self, origins: np.ndarray, length: int | None = None) -> np.ndarray:
         """The scaled, filled targets of each window, (origins, targets, window)."""
+        length = length or self.layout.window
         targets = self.panel.values[:, : self.n_targets]
-        windows = np.lib.stride_tricks.sliding_window_view(targets, self.layout.window, axis=0)
-        return windows[origins - self.layout.window + 1]
+        windows = np.lib.stride_tricks.sliding_window_view(targets, length, axis=0)
+        return self.as_turns(windows[origins - length + 1].swapaxes(1, 2), origins).swapaxes(1, 2)
 
-    def origins(
-        self, first: int, until: int, stride: int, notes: Notes, part: str, need_target: bool = True
-    ) -> np.ndarray:
-        """The origins whose leads all lie in the data, from tick `first` and before `until`."""
-        window, horizon, step = self.layout.window, self.layout.horizon, self.panel.step
-        lowest = np.maximum(window - 1, -((self.panel.starts - first) // step) - 1)
-        highest = np.minimum(self.lengths, -((self.panel.starts - until) // step)) - horizon - 1
-        too_short = self.lengths < window + horizon
-        reason = f"left out for having fewer than window + horizon = {window + horizon} steps"
-        notes.add(too_short.sum(), "series", reason, self.panel.named(too_short))
-        unknown = ~self.is_known & (lowest <= highest)
-        reason = "left out for lacking training rows or a known static covariate"
-        notes.add(unknown.sum(), "series", reason, self.panel.ids[unknown])
-        chosen, skipped = [np.array([], dtype=np.int32)], np.zeros(len(self.lengths), dtype=int)
-        for series in np.flatnonzero(self.is_known & (lowest <= highest)):
-            steps = np.arange(lowest[series], highest[series] + 1, stride)
-            usable = self._has_inputs(series, steps)
-            if need_target:
-                usable &= self._count(series, slice(self.n_targets), steps + horizon, horizon) > 0
-            chosen.append((steps[usable] + self.panel.offsets[series]).astype(np.int32))
-            skipped[series] = np.count_nonzero(~usable)
-        reason = "skipped for being mostly missing" + ", or having no target" * need_target
-        notes.add(skipped.sum(), f"{part} window", reason, self.panel.named(skipped > 0))
-        return np.concatenate(chosen)
+    def truth(self, origins: np.ndarray, leads: Any = None) -> np.ndarray:
+        """The scaled targets, (origins, leads, targets), with NaN where they are not trusted."""
+        rows = self.lead_rows(origins, leads)
+        values = self.as_turns(self.panel.values[rows, : self.n_targets], origins)
+        return np.where(self.trusted[rows], values, np.float32("nan"))
 
-    def split(
-        self, start: int, until: int, stride: int, rng: np.random.Generator, notes: Notes
+    def as_turns(self, values: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        for at in self.layout.directions:
+            values[..., at] = as_turn(values[..., at] - self.panel.values[origins, at, None])
+        return values
+
+    def _centres(
+        self, origins: np.ndarray, target: int, leads: Any
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Training and validation origins. No target lies in both, nor at or after `until`."""
-        train = self.origins(-ALWAYS, start, stride, notes, "training")
-        self.require_windows(
-            train, f"before the validation part, which starts {self.axis.show(start)}"
-        )
-        validation = self.origins(start, until, 1, notes, "validation")
-        self.require_windows(validation, f"in the validation part, from {self.axis.show(start)}")
-        values_each = self.layout.horizon * self.n_targets
-        return (
-            sample_origins(train, MAX_TRAINING_WINDOWS, rng, notes, "training"),
-            sample_origins(
-                validation,
-                max(MIN_VALIDATION_WINDOWS, MAX_VALIDATION_VALUES // max(values_each, 50)),
-                rng,
-                notes,
-                "validation",
-            ),
-        )
+        """Each origin's series, and what a scaled zero stands for, bent."""
+        series = self.panel.series_of(origins)[:, None, None]
+        centres = self.scales[target].centre[series]
+        if target in self._usual:
+            centres = centres + self._usual[target][self.lead_rows(origins, leads), None]
+        if target in self.layout.directions:
+            centres = centres + QUARTER_TURN * self.panel.values[origins, target, None, None]
+        return series, centres
 
-    def require_windows(self, origins: np.ndarray, where: str) -> None:
-        if not len(origins):
-            raise InputError(
-                f"There is no usable window of {self.layout.window:,} + {self.layout.horizon:,} "
-                f"steps {where}. The longest series has {self.lengths.max():,} steps in all. Use a "
-                "shorter window or horizon, another split, or more data."
-            )
-
-    def targets_before(self, until: int) -> Iterator[np.ndarray]:
-        earlier = self.panel.ticks() < until
-        return (self._column(i, Notes())[earlier] for i in range(self.n_targets))
-
-    def last_origins(self, notes: Notes) -> np.ndarray:
-        if (short := self.lengths < self.layout.window).any():
-            where = f" in {quoted(self.panel.ids[short])}" if self.layout.roles.key else ""
-            raise InputError(
-                f"A forecast needs a window of {counted(self.layout.window, 'step')}, but the data "
-                f"has only {self.lengths[short].min()}{where}."
-            )
-        ends = self.lengths - 1
-        usable = np.array([self._has_inputs(i, ends[i : i + 1])[0] for i in range(len(ends))])
-        if not usable.any():
-            raise InputError(f"The last {self.layout.window} steps of the data are mostly missing.")
-        reason = "left without a forecast, its last window being mostly missing"
-        notes.add((~usable).sum(), "series", reason, self.panel.ids[~usable])
-        return (self.panel.offsets[:-1] + ends)[usable]
-
-    def _has_inputs(self, series: Any, steps: np.ndarray) -> np.ndarray:
-        """Judged by the targets or, where their history is not an input, by the covariates."""
-        judged = (
-            range(self.n_targets)
-            if self.layout.target_history
-            else range(self.n_targets, self.n_variables)
-        )
-        present = self._count(series, slice(judged.start, judged.stop), steps, self.layout.window)
-        return present >= (1 - MOSTLY_MISSING) * self.layout.window * len(judged)
-
-    def _count(
-        self, series: Any, variables: slice, last_steps: np.ndarray, width: int
+    def in_own_units(
+        self, scaled: np.ndarray, origins: np.ndarray, target: int, leads: Any = None
     ) -> np.ndarray:
-        """The values observed in the `width` steps that end at each of `last_steps`."""
-        observed = self.observed[slice(*self.panel.offsets[series : series + 2]), variables]
-        running = offsets_of(observed.sum(axis=1))
-        return running[last_steps + 1] - running[last_steps + 1 - width]
+        """Of one target's (origins, leads, values)."""
+        (series, centres), scales = self._centres(origins, target, leads), self.scales[target]
+        return scales.unbent(scaled * scales.scale[series] + centres, series)
+
+    def from_own_units(
+        self, values: np.ndarray, origins: np.ndarray, target: int, leads: Any = None
+    ) -> np.ndarray:
+        (series, centres), scales = self._centres(origins, target, leads), self.scales[target]
+        return (scales.bent(values, series) - centres) / scales.scale[series]
 
     def require_known_series(self) -> None:
         if not self.is_known.all():
             raise InputError(
-                f"The model cannot serve {quoted(self.panel.ids[~self.is_known])}: it scales each "
-                "series by its own training rows, or needs a static covariate that it knows. "
-                "Give the static covariates, or fit again with these series."
+                f"The model cannot serve {quoted(self.panel.ids[~self.is_known])}: a static "
+                "covariate is missing, or has a level that the fit never saw."
             )
 
     def warn_if_far_outside(self) -> None:
@@ -261,23 +265,18 @@ class Timeline:
             scale.pooled.warn_if_far_outside(self.typical[position : position + 1], names)
 
 
-def sample_origins(
-    origins: np.ndarray, limit: int, rng: np.random.Generator, notes: Notes, part: str
-) -> np.ndarray:
-    """Neighbouring windows are nearly the same, so a large sample says as much as all of them."""
-    if len(origins) <= limit:
-        return origins
-    notes.add(len(origins) - limit, f"{part} window", f"passed over, for a random {limit:,} of all")
-    return np.sort(rng.choice(origins, limit, replace=False))
+def as_turn(difference: Any) -> Any:
+    """The shorter way round, for a difference of scaled directions."""
+    half = 180 / QUARTER_TURN
+    return (difference + half) % (2 * half) - half
 
 
-def _filled_from_the_past(values: np.ndarray) -> np.ndarray:
-    return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
-
-
-def chunks(timeline: Timeline, origins: np.ndarray) -> Iterator[np.ndarray]:
-    """Pieces of `origins` whose windows and forecasts are small."""
-    size = (timeline.layout.horizon + timeline.layout.window // 8) * timeline.n_targets
-    return iter(
-        np.array_split(origins, min(len(origins), 1 + len(origins) * size // VALUES_PER_CHUNK))
+def nearest_turn(timeline: Timeline, actual: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Directions are given whole turns, so that each lies within half of one of its forecast."""
+    if not (at := timeline.layout.directions):
+        return actual
+    near = actual.copy()
+    near[..., at] = point[..., at] + QUARTER_TURN * as_turn(
+        (actual - point)[..., at] / QUARTER_TURN
     )
+    return near

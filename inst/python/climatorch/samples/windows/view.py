@@ -47,6 +47,10 @@ def forecast_view(
         else:
             rows = rows[rows.lead == lead]
         line = rows.reindex(columns=[*VALUES, "actual"]).tail(max(SHOWN_STEPS, horizon))
+        # The interval of a direction may pass north.
+        is_split = line.lower > line.upper
+        line["lower"] -= 360 * (is_split & (line.lower > line.prediction))
+        line["upper"] += 360 * (is_split & (line.upper < line.prediction))
         line["time"] = real_dates(as_stamps(line.time, "time", keep_numbers=True))
         if table is not None:
             line = _with_history(
