@@ -40,8 +40,8 @@ score <- function(actual, quantiles) {
 }
 
 at_origin <- function(x, n, horizon) {
-  known <- stats::ts(x[seq_len(n)], start = 1900, frequency = stats::frequency(x))
-  actual <- x[n + seq_len(horizon)]
+  known <- stats::ts(as.numeric(x)[seq_len(n)], start = 1900, frequency = stats::frequency(x))
+  actual <- as.numeric(x)[n + seq_len(horizon)]
   own_time <- seconds({
     fit <- suppressMessages(fit_forecaster(known, horizon = horizon, test = 0))
     own <- as.matrix(forecast(fit, quantiles = levels)[paste0("q_", levels)])

@@ -108,3 +108,49 @@ test_that("an origin at midnight is a date-time like the forecast's times", {
   ahead <- forecast(weather_fit(weather), weather)
   expect_equal(as.double(ahead$time - ahead$origin, units = "hours"), ahead$lead)
 })
+
+test_that("one line forecasts a ts from its end, and a file holds no data", {
+  fit <- fit_forecaster(datasets::co2, horizon = 12)
+  ahead <- forecast(fit)
+  expect_equal(ahead, forecast(fit, datasets::co2), tolerance = 1e-5)
+  expect_equal(format(ahead$time[1]), "1998 Jan")
+  expect_lt(glance(fit)$mae, 0.6)
+  expect_output(print(fit), "^The model (beats|ties with).*Inputs: value")
+  write_fit(fit, path <- withr::local_tempfile())
+  expect_error(forecast(read_fit(path)), "Give `new_data`")
+})
+
+test_that("sample paths, and a fable's, keep the dependence between leads", {
+  skip_if_not_installed("fabletools")
+  withr::local_seed(1)
+  fit <- fit_forecaster(stats::ts(cumsum(stats::rnorm(200))), horizon = 6, test = 0)
+  paths <- matrix(sample_paths(fit, n = 500)$value, ncol = 6, byrow = TRUE)
+  expect_equal(stats::cor(paths[, 5], paths[, 6]), sqrt(5 / 6), tolerance = 0.08)
+  samples <- distributional::parameters(fabletools::as_fable(forecast(fit))$value)$x
+  expect_equal(stats::cor(samples[[5]], samples[[6]]), sqrt(5 / 6), tolerance = 0.08)
+})
+
+test_that("limits, directions and thresholds cross to Python", {
+  weather <- make_weather()
+  fit <- weather_fit(weather, limits = list(temp = c(3, Inf)), threshold = 6)
+  expect_equal(min(augment(fit)$lower), 3)
+  scores <- tidy(fit, "thresholds")
+  expect_gt(scores$estimate[scores$model == "model" & scores$metric == "roc_area"], 0.9)
+  expect_s3_class(ggplot2::ggplot_build(autoplot(fit, "thresholds"))$plot, "ggplot")
+  weather$temp <- (10 * (weather$temp - 5)) %% 360
+  expect_lt(glance(weather_fit(weather, circular = TRUE))$mae, 15)
+})
+
+test_that("Chronos-2 forecasts from R", {
+  skip_if_not(reticulate::py_module_available("chronos"))
+  fit <- tryCatch(
+    fit_forecaster(datasets::nottem, horizon = 6, model = "chronos", test = 0),
+    climatorch_setup_error = function(error) {
+      skip_if(grepl("download failed", conditionMessage(error)), "the download failed")
+      stop(error)
+    }
+  )
+  usual <- as.numeric(tapply(datasets::nottem, stats::cycle(datasets::nottem), mean))
+  expect_equal(forecast(fit)$prediction, usual[1:6], tolerance = 0.05)
+  expect_match(toString(tidy(fit, "facts")$value), "amazon/chronos-2 at [0-9a-f]{40}")
+})

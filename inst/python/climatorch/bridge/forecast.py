@@ -10,7 +10,7 @@ import pandas as pd
 from climatorch.bridge import fits
 from climatorch.core.checks import as_list, flag
 from climatorch.io.long_table import LongTable
-from climatorch.jobs.forecast.paths import path_ranks
+from climatorch.jobs.forecast.intervals.paths import path_ranks
 from climatorch.samples.windows.view import forecast_view
 from climatorch.targets.quantiles import LEVELS
 
@@ -30,7 +30,7 @@ def sample_paths(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, An
 
 
 def recent_rows(fit: dict[str, Any], data: Any) -> np.ndarray:
-    """The rows, from 1, that a forecast from the end of `data` reads. It has the key and the index."""
+    """The rows, from 1, that a forecast from the end reads. `data` has the key and the index."""
     model = fits.opened(fit)
     table = LongTable(data, model.key)
     placed = table.placement(model.index, model.layout_.axis)

@@ -23,7 +23,7 @@ Shares = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 class Score:
     """`from_sums` maps column sums of `terms` (rows, k), with any leading axes, to the score.
 
-    A score that is a proportion, or a mean of several, has `shares`, which gives their hits and sizes.
+    A proportion, or a mean of several, has `shares`, which gives their hits and sizes.
     """
 
     terms: np.ndarray
@@ -50,15 +50,21 @@ class Score:
             _variance(left_out) * (n_clusters - 1),
         )
         margin = np.sqrt(np.fmax(*variances)) * special.stdtrit(
-            n_clusters - 1, (1 + CONFIDENCE) / 2
+            _degrees(left_out), (1 + CONFIDENCE) / 2
         )
         low, high = estimate - margin, estimate + margin
+        # Few clusters also leave a skewed score's tail unseen.
+        skewed = margin * (1 + 0.5 / np.sqrt(n_clusters))
         if self.shares is not None:
             least, most = _share_interval(*self.shares(sums))
             low, high = np.fmin(low, least), np.fmax(high, most)
         elif self.bounds == (0, np.inf) and estimate > 0:
             # Errors are skewed, so a sample that missed the large ones is both low and narrow.
-            high = estimate * np.exp(min(margin / estimate, 1)) + max(0, margin - estimate)
+            high = estimate * np.exp(min(skewed / estimate, 1)) + max(0, skewed - estimate)
+        elif self.bounds == (-1, 1) and abs(estimate) < 1:
+            # Fisher's transformation, for a correlation.
+            ends = np.tanh(np.arctanh(estimate) + np.array([-1, 1]) * skewed / (1 - estimate**2))
+            low, high = min(low, ends[0]), max(high, ends[1])
         low, high = np.clip([low, high], *self.bounds)
         return {"estimate": estimate, "low": float(low), "high": float(high)}
 
@@ -81,11 +87,19 @@ def _variance(values: np.ndarray) -> float:
     return float(finite.var()) if len(finite) else np.nan
 
 
+def _degrees(left_out: np.ndarray) -> float:
+    """Satterthwaite's: a variance that rests on a few heavy clusters is itself uncertain."""
+    finite = left_out[np.isfinite(left_out)]
+    squares = np.square(finite - finite.mean()) if len(finite) else np.zeros(1)
+    effective = 2 * len(squares) * squares.mean() ** 2 / squares.var() if squares.var() else np.inf
+    return float(min(len(left_out) - 1, max(effective, 3)))
+
+
 def _share_interval(hits: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
     """Of a mean of proportions, from (clusters, proportions): Wilson's intervals, joined by MOVER.
 
-    Each counts its cases as far as they are independent (Kish's effective size). Few mistakes cannot
-    show whether mistakes come cluster by cluster, so they are then taken to.
+    Each counts its cases as far as they are independent (Kish's effective size). A few mistakes
+    cannot show whether mistakes come cluster by cluster, so they are then taken to.
     """
     hits, sizes = (one[:, sizes.sum(axis=0) > 0] for one in (hits, sizes))
     if not len(totals := sizes.sum(axis=0)):

@@ -24,7 +24,8 @@ def _sentence(row: Any, is_one_of_several: bool) -> str:
     if pd.isna(size):
         return f"{opening}: neither has a score that can be compared."
     if edge == "skill":
-        change = f"{ERROR_NAMES[row['compared_by']]} is {abs(size):.1%} {'lower' if size >= 0 else 'higher'}"
+        side = "lower" if size >= 0 else "higher"
+        change = f"{ERROR_NAMES[row['compared_by']]} is {abs(size):.1%} {side}"
     else:
         change = f"{row['compared_by']} is {abs(size):.3f} {'higher' if size >= 0 else 'lower'}"
     if pd.isna(low):

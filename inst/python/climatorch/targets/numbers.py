@@ -158,7 +158,7 @@ class Numbers:
         return 0 if self.non_negative else -np.inf
 
     def _forecast(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values and their spreads. Outputs are (samples, leads), or have a relative spread too."""
+        """The values and their spreads. Outputs are (samples, leads), or have a spread too."""
         outputs = outputs.reshape(len(outputs), -1, 1) if outputs.ndim < 3 else outputs
         spread = self.scaler.scale * (outputs[..., 1] if outputs.shape[2] > 1 else 1)
         return np.maximum(self.scaler.inverse(outputs[..., 0]), self._floor), spread

@@ -42,13 +42,13 @@ class QuantileTable:
 
     @classmethod
     def of_errors(cls, errors: np.ndarray, n_independent: Any) -> "QuantileTable":
-        """Of (rows, leads). `n_independent` counts the independent ones, for each lead or for any."""
+        """Of (rows, leads). `n_independent` counts the independent ones."""
         table = _errors(errors, np.maximum(3, np.reshape(n_independent, (-1, 1))))
         return cls(LEVELS, np.zeros((1, len(table))), table[None], False)
 
     @classmethod
     def of_pooled_errors(cls, errors: np.ndarray, n_independent: np.ndarray) -> "QuantileTable":
-        """For errors of like size at every lead. Each lead's shape counts as far as it has errors."""
+        """For errors of like size at every lead. A lead's own shape counts if it has many."""
         n_pooled = max(3, n_independent.max())
         pooled = _errors(errors.reshape(-1, 1), np.array([[n_pooled]]))
         student = special.stdtrit(min(n_pooled, TAIL_DEGREES), LEVELS)

@@ -103,7 +103,7 @@ class Record:
         ]
 
     def _year_starts(self) -> Any:
-        """The position at which each year since the first tick begins. A last few months are none."""
+        """Where each year since the first tick begins. A last few months are no year."""
         if not self.axis.has_dates:
             return []
         parts = parts_of(self.axis.stamps(self.ticks))

@@ -59,9 +59,10 @@ class PatternModel:
         longer = [length for length in longer if _leaves_training(task, length)]
         if not _leaves_training(task, shortest):
             raise InputError(
-                f"Validating a lead of {max(task.leads)} from a window of {shortest} needs a gap of "
+                f"A lead of {max(task.leads)} from a window of {shortest} needs a gap of "
                 f"{max(task.leads) + shortest} steps around each fold, which leaves too few of the "
-                f"{len(task.ahead):,} maps to learn from. Give a longer record, or shorter leads or window."
+                f"{len(task.ahead):,} maps to learn from. Give a longer record, or shorter leads "
+                "or window."
             )
         patterns = Patterns.fit(task)
         projected, lags = patterns.project(task.maps), PatternLags()

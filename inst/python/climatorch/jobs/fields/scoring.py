@@ -26,7 +26,7 @@ def scored_forecasts(
     first: Period,
     notes: Notes,
 ) -> tuple[np.ndarray, pd.DataFrame, Any]:
-    """Mark the rows, one for each origin and lead, that can be scored. Also their keys and truth."""
+    """Mark the rows, by origin and lead, that can be scored. Also their keys and truth."""
     axis, labels, members, steps = (
         samples.layout.axis,
         samples.labels,

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from climatorch.core.notes import Notes
-from climatorch.jobs.forecast.calibrating import fit_calibration
-from climatorch.jobs.forecast.calibration import Forecast, Points
 from climatorch.jobs.forecast.fitting import Fitter
+from climatorch.jobs.forecast.intervals.calibrating import fit_calibration
+from climatorch.jobs.forecast.intervals.calibration import Forecast, Points
 from climatorch.jobs.forecast.task import ForecastTask
 from climatorch.jobs.forecast.window_regression import WindowRegression
 from climatorch.samples.windows.fitting import fit_layout
@@ -105,7 +105,7 @@ class Baselines:
         return usual, trend
 
     def _scaled_trend(self, origins: np.ndarray) -> np.ndarray:
-        """(origins, the origin and its leads, targets). A direction has none, and stays as it is."""
+        """(origins, the origin and its leads, targets). A direction stays as it is."""
         timeline, leads = self.timeline, np.arange(self.timeline.layout.horizon + 1)
         values = self._trend[timeline.lead_rows(origins, leads)]
         scaled = [

@@ -19,7 +19,7 @@ from climatorch.core.files import file_stamp
 from climatorch.core.parts import storable
 from climatorch.core.settings import Check
 from climatorch.io.tables import blocks
-from climatorch.jobs.forecast.calibration import by_target, limits_of
+from climatorch.jobs.forecast.intervals.calibration import by_target, limits_of
 from climatorch.nets.base import Net, Shape
 from climatorch.samples.windows.timeline import Timeline
 from climatorch.targets.numbers import NumberKind
@@ -102,7 +102,7 @@ class Pretrained:
 
 
 class ChronosForecasts:
-    """Chronos-2 on one timeline. It scales each window itself, and is told which values are gaps."""
+    """Chronos-2 on one timeline. It scales each window itself, and is told of the gaps."""
 
     most_windows, loss = 30, Pretrained.loss
 

@@ -14,12 +14,16 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.jobs.base import FitContext
 from climatorch.jobs.forecast import recipes
-from climatorch.jobs.forecast.calibrating import HeldForecasts, calibrated_leads, fit_calibration
 from climatorch.jobs.forecast.chronos import Chronos, Pretrained
+from climatorch.jobs.forecast.intervals.calibrating import (
+    HeldForecasts,
+    calibrated_leads,
+    fit_calibration,
+)
+from climatorch.jobs.forecast.intervals.paths import fit_dependence
+from climatorch.jobs.forecast.intervals.staleness import Staleness
 from climatorch.jobs.forecast.linear_recipe import fit_linear
 from climatorch.jobs.forecast.nets import ForecastNets
-from climatorch.jobs.forecast.paths import fit_dependence
-from climatorch.jobs.forecast.staleness import Staleness
 from climatorch.jobs.forecast.task import ForecastTask
 from climatorch.nets import as_net
 from climatorch.nets.base import Net
@@ -157,7 +161,7 @@ class Fitter:
     def _rolling(
         self, request: LayoutRequest, task: ForecastTask, net: Net | None, loss: str, stop: int
     ) -> list[HeldForecasts]:
-        """Each fold, up to the tick `stop`, is forecast by a whole new fit on all that precedes it."""
+        """Each fold, up to the tick `stop`, is forecast by a new fit on all that precedes it."""
         timeline, record = task.source.timeline, self.samples.splitter
         firsts = timeline.ticks_at(task.origins + 1)
         shares = LINEAR_FOLDS if net is None else NET_FOLDS

@@ -20,7 +20,7 @@ from climatorch.jobs.base import Estimator, FitContext
 from climatorch.jobs.forecast.baselines import Baselines
 from climatorch.jobs.forecast.chronos import ChronosForecasts, Pretrained
 from climatorch.jobs.forecast.fitting import Fitted, Fitter
-from climatorch.jobs.forecast.paths import paths_table
+from climatorch.jobs.forecast.intervals.paths import paths_table
 from climatorch.jobs.forecast.results import forecast_tables
 from climatorch.jobs.forecast.scoring import ForecastScorer
 from climatorch.jobs.forecast.shuffles import window_shuffles

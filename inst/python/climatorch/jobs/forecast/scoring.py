@@ -8,9 +8,9 @@ import pandas as pd
 
 from climatorch.core.notes import Notes
 from climatorch.jobs.forecast.baselines import Baselines
-from climatorch.jobs.forecast.calibration import Forecast
+from climatorch.jobs.forecast.intervals.calibration import Forecast
+from climatorch.jobs.forecast.intervals.tracking import SERIES_STRIDE
 from climatorch.jobs.forecast.task import target_kinds
-from climatorch.jobs.forecast.tracking import SERIES_STRIDE
 from climatorch.samples.scaling import Scaler
 from climatorch.samples.windows.origins import chunks, origins_in, require_windows, sample_origins
 from climatorch.samples.windows.table import forecast_table

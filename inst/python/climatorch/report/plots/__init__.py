@@ -70,7 +70,8 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
     result : fitted estimator, field, or the result of an evaluation, comparison or importance
     type : str, optional
         "loss"; or, with held-out results, "scores", for classes "confusion" or "reliability",
-        for numbers "predicted", and given a `threshold` "thresholds". By default the most telling one that `result` allows.
+        for numbers "predicted", and given a `threshold` "thresholds". By default the most telling
+        one that `result` allows.
         A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
         field model's forecasts over time. For `input_importance`, it is the `kind` to draw.
     ax : matplotlib Axes, optional

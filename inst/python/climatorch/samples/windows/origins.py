@@ -29,7 +29,7 @@ def origins_in(
     need_target: bool = True,
     n_leads: int | None = None,
 ) -> np.ndarray:
-    """The origins whose first `n_leads`, by default all, lie from tick `first` and before `until`."""
+    """The origins whose first `n_leads`, by default all, lie from tick `first` up to `until`."""
     layout, panel, lengths = timeline.layout, timeline.panel, timeline.lengths
     n_leads = n_leads or layout.horizon
     lowest = np.maximum(layout.window - 1, -((panel.starts - first) // panel.step) - 1)

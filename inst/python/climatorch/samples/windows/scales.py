@@ -100,7 +100,7 @@ class VariableScale:
     """One scaler for all series or, where `names` lists them, one for each.
 
     With `anomalies`, each named series has its own cycle and bend instead. A series that is not
-    named, or was `constant` in training, is scaled by its own history, helped by the `shared_cycle`.
+    named, or was `constant` in training, is scaled by its own history and the `shared_cycle`.
     """
 
     pooled: Scaler
@@ -208,7 +208,7 @@ def _bends(series: list[np.ndarray], shift: float | None) -> SeriesScales:
 
 
 def _best_shift(history: KnownValues) -> float | None:
-    """By the likelihood of each step given the last and the season, as Box and Cox choose theirs."""
+    """By the likelihood of each step given the last and the season, after Box and Cox."""
     counts = [len(np.unique(one[~np.isnan(one)])) for one in history.series]
     longest = np.argsort(counts, kind="stable")[::-1][:SERIES_TO_CHOOSE_SHIFT]
     sample = history.take([at for at in longest if counts[at] >= MIN_VALUES])

@@ -178,7 +178,7 @@ class Timeline:
             next(channels)[:] = turn(np.deg2rad(QUARTER_TURN * self.panel.values[:, target]))
 
     def close(self, until: int) -> None:
-        """For a fit: trust no target from the tick `until` on, nor any that is stuck or never moves."""
+        """For a fit: trust no target from the tick `until` on, nor a stuck or constant one."""
         self.trusted[is_later := self.panel.ticks() >= until] = False
         for at, traits in enumerate(self.layout.traits):
             lengths = run_lengths(np.where(is_later, np.nan, self.actual[:, at]), traits.resting)

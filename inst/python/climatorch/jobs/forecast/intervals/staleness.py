@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from climatorch.core.parts import storable
-from climatorch.jobs.forecast.outputs import Forecasts
+from climatorch.jobs.forecast.intervals.outputs import Forecasts
 from climatorch.jobs.forecast.shuffles import variable_swaps
 from climatorch.scores.shuffles import other_rows
 from climatorch.training.windows import WindowSource
@@ -19,8 +19,8 @@ ROWS_FOR_DRIFT = 5000
 @storable("staleness")
 @dataclass(frozen=True)
 class Staleness:
-    """`effects` (variables, leads, targets) is the squared mean change in a forecast when a variable
-    comes from another time. `drifts` (variables, ages) is the share of that at each of `ages`.
+    """`effects` (variables, leads, targets) is the squared mean change in a forecast when a
+    variable comes from another time. `drifts` is each variable's share of that at each of `ages`.
     """
 
     effects: np.ndarray

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from climatorch.jobs.forecast.calibration import ForecastCalibration, Points, by_target
-from climatorch.jobs.forecast.outputs import Forecasts
-from climatorch.jobs.forecast.spread import Spread
-from climatorch.jobs.forecast.staleness import Staleness
+from climatorch.jobs.forecast.intervals.calibration import ForecastCalibration, Points, by_target
+from climatorch.jobs.forecast.intervals.outputs import Forecasts
+from climatorch.jobs.forecast.intervals.spread import Spread
+from climatorch.jobs.forecast.intervals.staleness import Staleness
+from climatorch.jobs.forecast.intervals.tracking import Tracker
 from climatorch.jobs.forecast.task import ForecastTask
-from climatorch.jobs.forecast.tracking import Tracker
 from climatorch.samples.windows.origins import chunks, spread_leads
 from climatorch.samples.windows.timeline import Timeline
 from climatorch.targets.numbers import NumberKind
@@ -24,11 +24,13 @@ from climatorch.targets.quantiles import QuantileTable, interpolation
 LEADS_CALIBRATED = 7
 MAX_FORECAST_VALUES = 6_000_000
 FEWEST_ORIGINS = 1500
+# The spread was fitted on these same errors, and later ones fit it less well.
+MARGIN = 1.04
 
 
 @dataclass(frozen=True)
 class HeldForecasts:
-    """Middle forecasts at `calibrated_leads`, in own units, by fits that had not seen their truth."""
+    """Middle forecasts at `calibrated_leads`, in own units, by fits that never saw the truth."""
 
     origins: np.ndarray
     values: np.ndarray
@@ -172,8 +174,8 @@ def _fit_tracker(
         rows = pd.Index(origins).get_indexer(wanted)
         return np.where(rows[:, None, None] < 0, np.nan, errors[rows])
 
-    usual = max(1e-3, float(np.nanmean(np.sqrt(np.abs(errors)).clip(max=10))))
-    tracker = replace(Tracker.for_horizon(timeline.layout.horizon), usual=usual)
+    tracker = Tracker.for_horizon(timeline.layout.horizon)
+    tracker = replace(tracker, usual=max(1e-3, float(np.nanmean(tracker.sizes(errors)))))
     return tracker, tracker.factors(timeline, origins, leads, errors_at)
 
 
@@ -181,7 +183,7 @@ def _fit_table(
     at: Forecasts, errors: np.ndarray, held_values: np.ndarray, kind: NumberKind
 ) -> QuantileTable:
     if not kind.often_zero:
-        return QuantileTable.of_pooled_errors(errors, _n_independent(at, errors))
+        return QuantileTable.of_pooled_errors(MARGIN * errors, _n_independent(at, errors))
     rows = at.timeline.lead_rows(at.origins, at.leads)
     actual = np.where(
         at.timeline.trusted[rows, at.target], at.timeline.actual[rows, at.target], np.nan

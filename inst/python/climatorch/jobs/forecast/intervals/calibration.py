@@ -13,9 +13,9 @@ import numpy as np
 
 from climatorch.core.parts import storable
 from climatorch.io.panel import offsets_of
-from climatorch.jobs.forecast.outputs import Forecasts
-from climatorch.jobs.forecast.staleness import Staleness
-from climatorch.jobs.forecast.tracking import Tracker
+from climatorch.jobs.forecast.intervals.outputs import Forecasts
+from climatorch.jobs.forecast.intervals.staleness import Staleness
+from climatorch.jobs.forecast.intervals.tracking import Tracker
 from climatorch.samples.windows.fitting import QUARTER_TURN
 from climatorch.samples.windows.layout import TargetTraits
 from climatorch.samples.windows.origins import chunks
@@ -38,8 +38,9 @@ class ForecastCalibration:
     """Each list has an item for each target. A target that is often zero has no spread.
 
     Errors up to the tick `seen_until` were trained on, so they are first raised by `optimism`
-    (leads, targets). Where `mean_factors` is not NaN, the forecast moves that share of the way to the
-    distribution's mean. `dependence` holds the factors of a Gaussian copula of all leads and targets.
+    (leads, targets). Where `mean_factors` is not NaN, the forecast moves that share of the way to
+    the distribution's mean. `dependence` holds the factors of a Gaussian copula of the leads and
+    targets.
     """
 
     kinds: list[NumberKind]
@@ -155,7 +156,7 @@ def limits_of(at: Forecasts, kind: NumberKind) -> tuple[np.ndarray, np.ndarray]:
 @storable("window_liveliness")
 @dataclass(frozen=True)
 class Liveliness:
-    """The spread of format 1: a network's own, or else one that grows with its window's deviation."""
+    """The spread of format 1: a network's own, or one that grows with its window's deviation."""
 
     usual: float
     weight: float

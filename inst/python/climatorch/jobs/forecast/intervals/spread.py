@@ -10,7 +10,7 @@ from scipy import optimize
 from sklearn.linear_model import GammaRegressor
 
 from climatorch.core.parts import storable
-from climatorch.jobs.forecast.outputs import Forecasts
+from climatorch.jobs.forecast.intervals.outputs import Forecasts
 from climatorch.samples.scaling import Scaler
 from climatorch.scores.score import summed_by
 

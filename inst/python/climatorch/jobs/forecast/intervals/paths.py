@@ -7,17 +7,16 @@ import pandas as pd
 from scipy import special
 
 from climatorch.core.errors import InputError
-from climatorch.jobs.forecast.calibration import Forecast
+from climatorch.jobs.forecast.intervals.calibration import Forecast
 from climatorch.samples.windows.origins import chunks
 from climatorch.samples.windows.table import forecast_table
 from climatorch.samples.windows.timeline import Timeline, nearest_turn
 from climatorch.targets.quantiles import LEVELS, interpolation
 
-ORIGINS_USED = 600
+ORIGINS_USED = 3000
 MAX_FACTORS = 96
-MAX_VALUES = 400_000
+MAX_VALUES = 200_000
 MAX_ROWS = 50_000_000
-GRID = np.arange(1, 20) / 20
 
 
 def fit_dependence(timeline: Timeline, forecast: Forecast, origins: np.ndarray) -> np.ndarray:
@@ -25,12 +24,15 @@ def fit_dependence(timeline: Timeline, forecast: Forecast, origins: np.ndarray) 
     n_values = timeline.layout.horizon * timeline.n_targets
     size = max(64, min(ORIGINS_USED, MAX_VALUES // n_values))
     origins = np.sort(np.random.default_rng(0).permutation(origins)[:size])
-    point, quantiles = forecast(origins, GRID.tolist())
+    point, quantiles = forecast(origins, LEVELS.tolist())
     rows = timeline.lead_rows(origins)
     actual = nearest_turn(timeline, timeline.actual[rows], point)[..., None]
     # A dry day equals many quantiles, and takes the middle of them.
-    places = ((quantiles < actual).sum(axis=-1) + (quantiles <= actual).sum(axis=-1)) / 2
-    scores = np.where(timeline.trusted[rows], special.ndtri((places + 0.5) / 20), 0)
+    edges = np.concatenate([[0], LEVELS, [1]])
+    shares = (
+        edges[(quantiles < actual).sum(axis=-1)] + edges[1 + (quantiles <= actual).sum(axis=-1)]
+    )
+    scores = np.where(timeline.trusted[rows], special.ndtri(shares / 2), 0)
     scores = scores.reshape(len(origins), -1)
     _, sizes, factors = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     factors = (
