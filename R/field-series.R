@@ -1,8 +1,7 @@
 #' Anomalies of a field
 #'
 #' Subtracts each cell's mean for the calendar month or, for finer steps, its mean for the hour of
-#' the day and a smooth annual cycle. The field records the periods used, so that
-#' [fit_field_model()] can point out one that reaches into the test years.
+#' the day and a smooth annual cycle. [fit_field_model()] centres them anew on its training years.
 #'
 #' @inheritParams read_field
 #' @param base The first and last year of the mean. By default the whole record.

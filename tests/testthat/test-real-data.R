@@ -19,8 +19,9 @@ test_that("codes are gaps, and can be stated", {
   expect_equal(next_times(months(120), replace(temp, 119, 999.9))$prediction, expected)
   stated <- next_times(months(120), replace(temp, 119, 0), missing_codes = 0)
   expect_equal(stated$prediction, expected)
-  kept <- next_times(months(120), replace(temp, 119, 999.9), missing_codes = numeric(0))
-  expect_gt(abs(kept$prediction[1] - expected[1]), 1)
+  data <- tibble::tibble(time = months(120), temp = replace(temp, 119, 999.9))
+  kept <- quietly(quick_forecaster(data, temp, time, test = 0, missing_codes = numeric(0)))
+  expect_match(tidy(kept, "notes")$reason, "absurdly far", all = FALSE)
 })
 
 test_that("integer dates, composites, dekads and late reports are regular", {

@@ -38,6 +38,10 @@ CORRECTIONS = np.append(10.0 ** np.arange(-4, 1.6, 0.75), 1e6)
 SHARPNESS = 0.5
 # In parameters: how much a correction must gain over none.
 CORRECTION_COST = 3.0
+ROWS_PER_LAG = 10
+
+# A forecast, and its errors on the held-out rows.
+Member = tuple[Affine, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class _Rows:
     @cached_property
     def folds(self) -> list[tuple[int, slice]]:
         """The number of rows to train on, and the rows held out."""
-        edges = np.searchsorted(self.steps, np.quantile(self.steps, FOLD_EDGES[:-1]))
+        edges = np.searchsorted(self.steps, np.quantile(self.steps, FOLD_EDGES[:-1], method="inverted_cdf"))
         gap = min(self.truth.shape[1] - 1, int(np.ptp(self.steps)) // 6)
         return [
             (int(np.searchsorted(self.steps, self.steps[start] - gap)), slice(start, stop))
@@ -101,8 +105,9 @@ def fit_linear(source: WindowSource, origins: np.ndarray) -> LinearForecast:
         _Rows(*own, steps, n_independent)
         for own in zip(lags, [extras] * len(lags), truth, strict=True)
     ]
-    period = _period(timeline)
-    return replace(bare, maps=[_fit_target(one, period) for one in rows])
+    period, shared = _period(timeline), _shared_members(rows)
+    maps = [_fit_target(one, period, own) for one, own in zip(rows, shared, strict=True)]
+    return replace(bare, maps=maps)
 
 
 def _period(timeline: Timeline) -> int:
@@ -134,24 +139,41 @@ def _guidance(timeline: Timeline) -> np.ndarray | None:
     return np.column_stack(slopes).astype(np.float32)
 
 
-def _fit_target(rows: _Rows, period: int) -> Affine:
-    (n_rows, window), horizon = rows.lags.shape, rows.truth.shape[1]
+def _shared_members(targets: list[_Rows]) -> list[list[Member]]:
+    """For each target: one regression on every lag, which takes the rows of all the targets."""
+    first, n_targets = targets[0], len(targets)
+    (n_rows, window), horizon = first.lags.shape, first.truth.shape[1]
+    if not window or n_rows * n_targets < ROWS_PER_LAG * window:
+        return [[] for _ in targets]
+    joined = _Rows(
+        np.stack([one.lags for one in targets], axis=1).reshape(-1, window),
+        np.broadcast_to(first.extras[0], (n_rows * n_targets, first.extras.shape[1])),
+        np.stack([one.truth for one in targets], axis=1).reshape(-1, horizon),
+        first.steps.repeat(n_targets),
+        first.n_independent * n_targets,
+    )
+    mean = Affine(np.full((window, horizon), 1 / window, np.float32), np.zeros(horizon, np.float32))
+    fit, errors = _corrected(joined, mean, np.eye(window, dtype=np.float32) - 1 / window, False)
+    return [[(fit, errors[at::n_targets])] for at in range(n_targets)]
+
+
+def _fit_target(rows: _Rows, period: int, shared: list[Member]) -> Affine:
+    window, horizon = rows.lags.shape[1], rows.truth.shape[1]
     if not window:
         nothing = Affine(np.zeros((0, horizon), np.float32), np.zeros(horizon, np.float32))
         return _corrected(rows, nothing, np.zeros((0, 0), np.float32), True)[0]
     smoothed, pooled = _smoothed(rows, period), _pooled(window, LAG_DETAIL)
-    mean = Affine(np.full((window, horizon), 1 / window, np.float32), np.zeros(horizon, np.float32))
     members = [
         _corrected(rows, smoothed, pooled, True),
         _corrected(rows, smoothed, pooled[:, 1:], False),
+        *shared,
     ]
-    if n_rows >= 10 * window:
-        members.append(_corrected(rows, mean, np.eye(window, dtype=np.float32) - 1 / window, False))
     shares = blend_shares(
         [errors for _, errors in members],
         lambda errors: float(np.nansum(np.abs(errors))),
         np.full(len(members), 1 / len(members)),
-        1 / np.sqrt(rows.n_independent),
+        # Few long horizons fit into a record, so they say little about which member is best.
+        horizon**0.25 / np.sqrt(rows.n_independent),
     )
     weights = np.tensordot(shares, [fit.weights for fit, _ in members], 1)
     return Affine(weights, shares @ [fit.bias for fit, _ in members]).astype(np.float32)
@@ -180,9 +202,7 @@ def _smoothed(rows: _Rows, period: int) -> Affine:
     return averaged.astype(np.float32)
 
 
-def _corrected(
-    rows: _Rows, base: Affine, basis: np.ndarray, sees_level: bool
-) -> tuple[Affine, np.ndarray]:
+def _corrected(rows: _Rows, base: Affine, basis: np.ndarray, sees_level: bool) -> Member:
     """`base` plus a ridge regression of its errors, and the errors that this made when held out.
 
     Only one that `sees_level` has the extras and an intercept. The others stay right when the level

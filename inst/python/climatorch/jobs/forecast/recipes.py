@@ -44,7 +44,7 @@ def window_for(net: Net | None, horizon: int, axis: TimeAxis, n_steps: int) -> t
         return CHRONOS_WINDOW, CHRONOS_WINDOW - max(2, min(SHORTEST_HISTORY, n_steps // 5))
     if net is not None:
         return max(2, min(max(24, 2 * horizon, 2 * steps_in_day), 192, n_steps // 5)), 0
-    wanted = min(max(128, 4 * horizon, 7 * steps_in_day), 512)
+    wanted = min(max(128, 4 * horizon, 14 * steps_in_day), 512)
     window = max(2, min(wanted, n_steps * 3 // 5))
     return window, window - max(2, min(SHORTEST_HISTORY, n_steps // 5))
 
