@@ -31,6 +31,7 @@ from .jobs.images.classifier import ImageClassifier as ImageClassifier
 from .jobs.loading import load as load
 from .jobs.series.classifier import SeriesClassifier as SeriesClassifier
 from .jobs.series.regressor import SeriesRegressor as SeriesRegressor
+from .jobs.simulate.simulator import Simulator as Simulator
 from .nets import net_cnn as net_cnn
 from .nets import net_gru as net_gru
 from .nets import net_linear as net_linear
@@ -53,6 +54,7 @@ from .prepare.wind import add_wind_vector as add_wind_vector
 from .report.plots import plot as plot
 from .report.plots.forecasts import plot_forecast as plot_forecast
 from .report.plots.images import plot_images as plot_images
+from .report.plots.simulations import plot_simulation as plot_simulation
 from .report.setup_check import check_setup as check_setup
 from .training.options import train_options as train_options
 

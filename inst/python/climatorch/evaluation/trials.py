@@ -37,7 +37,9 @@ def run_trials(
 ) -> Iterator[tuple[Any, list[HeldOut]]]:
     """Yield each trial's fit and results, in order. No fit sees another's notes."""
     run = partial(_run, models, samples, copy.deepcopy(notes))
-    for trial, (model, held, own) in zip(trials, run_each(run, trials), strict=True):
+    stays_here = len(trials) == 1 and models[trials[0].name].shares_out_its_fit
+    results = map(run, trials) if stays_here else run_each(run, trials)
+    for trial, (model, held, own) in zip(trials, results, strict=True):
         if not trial.is_tested:
             notes.supersede(own)
         elif trial.is_noted:

@@ -12,7 +12,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core import storage
+from climatorch.core.checks import as_list, quoted
 from climatorch.core.devices import prediction_device, resolve_device
+from climatorch.core.errors import InputError
 from climatorch.core.files import write_atomically
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.core.parts import UserCode
@@ -70,6 +72,8 @@ class Estimator(BaseEstimator):
     # R's classes for a fit, most specific first, and what its samples are called.
     kinds: ClassVar[tuple[str, ...]]
     sample_name: ClassVar[str] = "case"
+    # Whether one fit gives a cluster's workers something each to do.
+    shares_out_its_fit: ClassVar[bool] = False
 
     model: Any
     training: TrainOptions | None
@@ -205,3 +209,17 @@ class Estimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         # Notes are stored last, so a fit that failed half-way does not count.
         return hasattr(self, "notes_")
+
+
+def read_once(models: dict[str, Any], shared: tuple[str, ...], *given: Any) -> dict[str, Any]:
+    """For `read_together`, where models that agree on the `shared` settings read alike."""
+    first, *others = models.values()
+    if differing := [
+        name
+        for name in shared
+        if any(as_list(getattr(one, name)) != as_list(getattr(first, name)) for one in others)
+    ]:
+        raise InputError(
+            f"The models must make the same predictions, but {quoted(differing)} differs."
+        )
+    return dict.fromkeys(models, first.read(*given))

@@ -47,6 +47,13 @@ class Net(Settings):
         """A module that maps (inputs, lengths) to (cases, width), and that width."""
         raise NotImplementedError
 
+    def step_encoder(self, n_channels: int) -> tuple[nn.Module, int]:
+        """A module from (cases, steps, channels) to (cases, steps, width), and that width.
+
+        No step may depend on a later one.
+        """
+        raise InputError(f"{type(self).__name__} cannot give an answer for each step of a series.")
+
     def build(self, shape: Shape, n_outputs: int) -> nn.Module:
         encoder, width = self.encoder(shape)
         return EncoderWithHead(encoder, nn.Linear(width, n_outputs))
@@ -71,7 +78,10 @@ class Dense(nn.Module):
         self.dropout, self.width = dropout, sizes[-1]
 
     def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
-        hidden = inputs.flatten(1)
+        return self.each(inputs.flatten(1))
+
+    def each(self, hidden: Tensor) -> Tensor:
+        """On the last axis alone."""
         for layer in self.layers:
             hidden = layer(hidden).relu_()
             if self.dropout and self.training:

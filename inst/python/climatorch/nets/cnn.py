@@ -79,6 +79,12 @@ class CNN(Net):
         encoder = ConvolutionalEncoder(self, shape)
         return encoder, encoder.dense.width
 
+    def step_encoder(self, n_channels: int) -> tuple[nn.Module, int]:
+        filters = self.setting("filters")
+        return CausalEncoder(
+            n_channels, filters, self.setting("kernel_size"), self.setting("dropout")
+        ), filters[-1]
+
 
 class Block(nn.Module):
     """Convolution, normalisation, max-pooling and ReLU."""
@@ -154,6 +160,29 @@ class ConvolutionalEncoder(nn.Module):
         for axis, n_bins in enumerate(self.bins, start=2):
             hidden = average_into_bins(hidden, axis, n_bins, lengths)
         return self.dense(self.dropout(hidden))
+
+
+class CausalEncoder(nn.Module):
+    """A temporal convolutional network: residual, padded on the left, and ever more dilated."""
+
+    def __init__(
+        self, n_channels: int, filters: Sequence[int], kernel: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(
+            nn.Conv1d(*widths, kernel, dilation=min(kernel**depth, 256))
+            for depth, widths in enumerate(itertools.pairwise([n_channels, *filters]))
+        )
+        self.dropout = nn.Dropout1d(dropout)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        hidden = inputs.transpose(1, 2)
+        layer: Any
+        for layer in self.layers:
+            reach = layer.dilation[0] * (layer.kernel_size[0] - 1)
+            found = layer(nn.functional.pad(hidden, (reach, 0))).relu()
+            hidden = found + hidden if found.shape == hidden.shape else found
+        return self.dropout(hidden).transpose(1, 2)
 
 
 def average_into_bins(hidden: Tensor, axis: int, n_bins: int, lengths: Tensor | None) -> Tensor:

@@ -27,7 +27,7 @@ class Custom(Net):
     def __repr__(self) -> str:
         return self.code.name
 
-    def build(self, shape: Shape, n_outputs: int) -> nn.Module:
+    def build(self, shape: Shape, n_outputs: int) -> "UserModule":
         source = self.code.target
         module = (
             copy.deepcopy(source) if isinstance(source, nn.Module) else source(shape[0], n_outputs)
@@ -38,6 +38,9 @@ class Custom(Net):
             )
         return UserModule(module, n_outputs)
 
+    def build_stepwise(self, n_channels: int, n_outputs: int) -> nn.Module:
+        return UserSteps(self.build((n_channels,), n_outputs))
+
 
 class UserModule(nn.Module):
     """Passes `lengths` to a module that asks for them, and checks what comes back."""
@@ -47,16 +50,19 @@ class UserModule(nn.Module):
         self.module, self.n_outputs = module, n_outputs
         self.takes_lengths = "lengths" in inspect.signature(module.forward).parameters
 
-    def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
+    def forward(
+        self, inputs: Tensor, lengths: Tensor | None = None, by_step: bool = False
+    ) -> Tensor:
         name, shape = type(self.module).__name__, tuple(inputs.shape)
+        wanted = (len(inputs), self.n_outputs, *shape[-1:] * by_step)
         try:
             outputs = self._call(inputs, lengths)
         except RuntimeError as error:
             raise InputError(f"Your module {name} failed on shape {shape}: {error}") from error
-        if not isinstance(outputs, Tensor) or outputs.shape != (len(inputs), self.n_outputs):
+        if not isinstance(outputs, Tensor) or outputs.shape != wanted:
             found = tuple(outputs.shape) if isinstance(outputs, Tensor) else type(outputs).__name__
             raise InputError(
-                f"Your module {name} must return shape {(len(inputs), self.n_outputs)} for "
+                f"Your module {name} must return shape {wanted} for "
                 f"inputs of shape {shape}, not {found}."
             )
         return outputs
@@ -73,3 +79,14 @@ class UserModule(nn.Module):
         for length in lengths.unique().tolist():
             outputs[lengths == length] = self.module(inputs[lengths == length][..., :length])
         return outputs
+
+
+class UserSteps(nn.Module):
+    """For a module from (cases, channels, steps) to (cases, outputs, steps)."""
+
+    def __init__(self, user: UserModule) -> None:
+        super().__init__()
+        self.user = user
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.user(inputs.transpose(1, 2), by_step=True).transpose(1, 2)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from torch import nn
+from torch import Tensor, nn
 
 from climatorch.core.checks import whole_numbers
 from climatorch.core.parts import storable
@@ -45,3 +45,12 @@ class MLP(Net):
     def encoder(self, shape: Shape) -> tuple[nn.Module, int]:
         dense = Dense(math.prod(shape), self.setting("hidden_units"), self.setting("dropout"))
         return dense, dense.width
+
+    def step_encoder(self, n_channels: int) -> tuple[nn.Module, int]:
+        dense = DenseSteps(n_channels, self.setting("hidden_units"), self.setting("dropout"))
+        return dense, dense.width
+
+
+class DenseSteps(Dense):
+    def forward(self, inputs: Tensor, lengths: Tensor | None = None) -> Tensor:
+        return self.each(inputs)

@@ -9,9 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from climatorch.core.checks import one_of, whole_number
+from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.core.settings import Check
 from climatorch.nets.base import Net, Shape, dropout_rate, step_mask
+
+FORGET_BIAS = 3.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,15 +55,31 @@ class Recurrent(Net):
         return {"hidden_units": 64, "layers": 1, "dropout": 0.0, "patch": 1, "pooling": "last"}
 
     def encoder(self, shape: Shape) -> tuple[nn.Module, int]:
-        width, layers, patch = map(self.setting, ("hidden_units", "layers", "patch"))
-        dropout = self.setting("dropout")
-        make_cell: Any = self.cell
-        cell = make_cell(
-            shape[0] * patch, width, layers, batch_first=True, dropout=dropout * (layers > 1)
+        patch, (cell, dropout) = (
+            self.setting("patch"),
+            self._layers(shape[0] * self.setting("patch")),
         )
+        return RecurrentEncoder(cell, patch, self.setting("pooling"), dropout), cell.hidden_size
+
+    def step_encoder(self, n_channels: int) -> tuple[nn.Module, int]:
+        if self.setting("patch") > 1:
+            raise InputError(
+                "A network that answers for each step cannot read a `patch` at a time."
+            )
+        cell, dropout = self._layers(n_channels)
+        if isinstance(cell, nn.LSTM):
+            # Open forget gates let it learn long memories (Gers et al. 2000).
+            for name, bias in cell.named_parameters():
+                if name.startswith("bias_hh"):
+                    nn.init.constant_(bias.chunk(4)[1], FORGET_BIAS)
+        return RecurrentSteps(cell, dropout), cell.hidden_size
+
+    def _layers(self, n_inputs: int) -> tuple[Any, nn.Module]:
+        width, layers, dropout = map(self.setting, ("hidden_units", "layers", "dropout"))
+        make_cell: Any = self.cell
+        cell = make_cell(n_inputs, width, layers, batch_first=True, dropout=dropout * (layers > 1))
         # torch drops units only between layers, so a single layer's go before the head.
-        last_dropout = nn.Dropout(dropout * (layers == 1))
-        return RecurrentEncoder(cell, patch, self.setting("pooling"), last_dropout), width
+        return cell, nn.Dropout(dropout * (layers == 1))
 
 
 class RecurrentEncoder(nn.Module):
@@ -84,6 +103,17 @@ class RecurrentEncoder(nn.Module):
         return (states * step_mask(n_patches, states.shape[1])[..., None]).sum(1) / n_patches[
             :, None
         ]
+
+
+class RecurrentSteps(nn.Module):
+    def __init__(self, cell: nn.Module, dropout: nn.Module) -> None:
+        super().__init__()
+        self.cell, self.dropout = cell, dropout
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        states = self.cell(inputs)[0]
+        # One mask for all steps costs far less than one for each.
+        return states * self.dropout(torch.ones_like(states[:, :1]))
 
 
 @storable("net.rnn")

@@ -4,7 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-ERROR_NAMES = {"mae": "mean absolute error", "rmse": "root mean squared error"}
+ERROR_NAMES = {
+    "mae": "mean absolute error",
+    "rmse": "root mean squared error",
+    "scaled rmse": "root mean squared error, relative to each place's spread,",
+}
 
 
 def verdict_of(summary: pd.DataFrame) -> str:

@@ -59,3 +59,12 @@ def harmonics(parts: np.ndarray, count: int) -> np.ndarray:
     """The sine and cosine of each of the first `count` annual harmonics."""
     angles = 2 * np.pi * year_fractions(parts)[:, None] * np.arange(1, count + 1)
     return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(parts), -1)
+
+
+def cycles_seen(calendar: Any, axis: TimeAxis, n_steps: int) -> list[str]:
+    """For "auto", only the cycles that `n_steps` cover often enough."""
+    cycles = resolve_cycles(calendar, axis)
+    if not (isinstance(calendar, str) and calendar == "auto"):
+        return cycles
+    days = n_steps * axis.step_in_days()
+    return [name for name in cycles if days >= MIN_CYCLES_SEEN * CYCLE_DAYS[name] - 1]

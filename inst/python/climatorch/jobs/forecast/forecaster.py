@@ -10,13 +10,12 @@ import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from climatorch.core.checks import as_list, number, quoted, whole_number
-from climatorch.core.errors import InputError
+from climatorch.core.checks import as_list, number, whole_number
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.core.seeds import resolve_seed
 from climatorch.io.categories import source_columns
 from climatorch.io.long_table import LongTable
-from climatorch.jobs.base import Estimator, FitContext
+from climatorch.jobs.base import Estimator, FitContext, read_once
 from climatorch.jobs.forecast.baselines import Baselines
 from climatorch.jobs.forecast.chronos import ChronosForecasts, Pretrained
 from climatorch.jobs.forecast.fitting import Fitted, Fitter
@@ -320,16 +319,7 @@ class Forecaster(Estimator):
 
     @classmethod
     def read_together(cls, models: dict[str, Any], *given: Any) -> dict[str, Any]:
-        first, *others = models.values()
-        if differing := [
-            name
-            for name in ("target", "index", "key", "horizon", "missing_codes")
-            if any(as_list(getattr(one, name)) != as_list(getattr(first, name)) for one in others)
-        ]:
-            raise InputError(
-                f"The models must make the same forecasts, but {quoted(differing)} differs."
-            )
-        return dict.fromkeys(models, first.read(*given))
+        return read_once(models, ("target", "index", "key", "horizon", "missing_codes"), *given)
 
     def held_out(self, samples: Windows, splits: Sequence[Period], notes: Notes) -> list[HeldOut]:
         timeline = Timeline(samples.table, self.layout_, notes, splits[0].start)

@@ -62,7 +62,9 @@ class _Rows:
     @cached_property
     def folds(self) -> list[tuple[int, slice]]:
         """The number of rows to train on, and the rows held out."""
-        edges = np.searchsorted(self.steps, np.quantile(self.steps, FOLD_EDGES[:-1], method="inverted_cdf"))
+        edges = np.searchsorted(
+            self.steps, np.quantile(self.steps, FOLD_EDGES[:-1], method="inverted_cdf")
+        )
         gap = min(self.truth.shape[1] - 1, int(np.ptp(self.steps)) // 6)
         return [
             (int(np.searchsorted(self.steps, self.steps[start] - gap)), slice(start, stop))

@@ -11,7 +11,16 @@ from matplotlib.figure import Figure
 
 from climatorch.core.errors import InputError
 from climatorch.evaluation.result import tables_of
-from climatorch.report.plots import classes, common, explanations, fields, forecasts, numbers
+from climatorch.report.plots import (
+    classes,
+    common,
+    explanations,
+    fields,
+    forecasts,
+    numbers,
+    simulations,
+)
+from climatorch.samples.driven.view import hydrograph_view
 
 Draw = Callable[[Axes, Any], None]
 
@@ -26,6 +35,9 @@ PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
     ("comparison", "comparison", explanations.comparison, _has_rows),
     ("periods", "spectrum", forecasts.spectrum, _has_rows),
     ("forecast", "recent_forecasts", forecasts.forecast, _has_rows),
+    ("hydrograph", "hydrograph", simulations.hydrograph, _has_rows),
+    ("duration", "duration_curve", simulations.duration_curve, _has_rows),
+    ("nse", "nse_by_place", simulations.nse_by_place, _has_rows),
     ("lead", "by_lead", forecasts.error_by_lead, _has_rows),
     ("lead", "scores", fields.skill_by_lead, lambda table: "lead" in table),
     ("month", "by_month", fields.skill_by_month, _has_rows),
@@ -47,6 +59,8 @@ def _plots_of(result: Any) -> dict[str, tuple[Draw, Any]]:
         tables = tables_of(result)
     elif "importance" in result:
         return explanations.importance_plots(result)
+    elif "is_warm" in result:
+        tables = {"hydrograph": hydrograph_view(result)}
     else:
         tables = {"predictions": result}
     found = {
@@ -72,6 +86,7 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
         "loss"; or, with held-out results, "scores", for classes "confusion" or "reliability",
         for numbers "predicted", and given a `threshold` "thresholds". By default the most telling
         one that `result` allows.
+        A simulator has "hydrograph", "duration" and "nse".
         A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
         field model's forecasts over time. For `input_importance`, it is the `kind` to draw.
     ax : matplotlib Axes, optional

@@ -39,15 +39,23 @@ def plot_forecast(
     )
 
 
-def forecast(ax: Axes, view: pd.DataFrame) -> None:
+def forecast(ax: Axes, view: pd.DataFrame, names: tuple[str, str] = ("forecast", "actual")) -> None:
     ax.fill_between(
         view.time, view.lower, view.upper, color=BLUE, alpha=0.2, lw=0, label="interval"
     )
     if view.prediction.count() == 1:
         ax.vlines(view.time, view.lower, view.upper, color=BLUE, alpha=0.4, lw=4)
     if view.actual.notna().any():
-        ax.plot(view.time, view.actual, color="black", lw=0.8, label="actual")
-    ax.plot(view.time, view.prediction, color=BLUE, marker=".", ms=2, label="forecast")
+        ax.plot(view.time, view.actual, color="black", lw=0.8, label=names[1])
+    ax.plot(
+        view.time,
+        view.prediction,
+        color=BLUE,
+        marker=".",
+        ms=2 * (len(view) < 400),
+        lw=1.2,
+        label=names[0],
+    )
     if pd.api.types.is_datetime64_any_dtype(view.time):
         ax.xaxis.set_major_formatter(
             ConciseDateFormatter(ax.xaxis.get_major_locator(), view.time.dt.tz)

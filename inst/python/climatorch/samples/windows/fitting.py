@@ -22,8 +22,7 @@ from climatorch.samples.windows.screening import (
     run_lengths,
     wild_values,
 )
-from climatorch.time.axis import TimeAxis
-from climatorch.time.cycles import CYCLE_DAYS, MIN_CYCLES_SEEN, resolve_cycles
+from climatorch.time.cycles import cycles_seen
 from climatorch.time.seasons import Seasons, waves_for
 
 # Directions are scaled by this many degrees, about the spread of a turn.
@@ -57,7 +56,7 @@ def fit_layout(table: LongTable, asked: LayoutRequest, until: int, notes: Notes)
     n_steps = np.clip(
         -((placed.starts - until) // max(placed.axis.step, 1)), 0, np.diff(placed.offsets)
     )
-    cycles = _cycles(asked.calendar, placed.axis, int(n_steps.max()))
+    cycles = cycles_seen(asked.calendar, placed.axis, int(n_steps.max()))
     waves = waves_for(cycles, placed.axis) if asked.anomalies else ()
     names, scales, traits = series_names(table.ids), {}, []
     seasons, mains = None, []
@@ -166,11 +165,3 @@ def _flaw(
         ahead = counted(lead, "step")
         return f"dropped for holding the target's value {ahead} later; name it in `past` to keep it"
     return None
-
-
-def _cycles(calendar: Any, axis: TimeAxis, n_steps: int) -> list[str]:
-    cycles = resolve_cycles(calendar, axis)
-    if not (isinstance(calendar, str) and calendar == "auto"):
-        return cycles
-    days = n_steps * axis.step_in_days()
-    return [name for name in cycles if days >= MIN_CYCLES_SEEN * CYCLE_DAYS[name] - 1]

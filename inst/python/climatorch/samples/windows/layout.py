@@ -38,9 +38,7 @@ class Roles:
         """By default the numeric columns without another role are past covariates."""
         roles = {role: as_list(names) for role, names in named.items()}
         if index is None or not roles["targets"]:
-            raise InputError(
-                "Name the column to forecast with `target`, and the time with `index`."
-            )
+            raise InputError("Name the column to predict with `target`, and the time with `index`.")
         taken = [index, *(name for names in roles.values() for name in names)]
         roles["past"] = numeric_columns(frame, taken) if past is None else as_list(past)
         # A key may be a static covariate too.

@@ -1,0 +1,1 @@
+"""Simulating responses, such as flow, from their drivers."""
