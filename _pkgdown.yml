@@ -36,6 +36,11 @@ reference:
       - find_periods
       - prepare
       - read_bom
+  - title: Simulate
+    desc: From drivers, such as rain, to a response, such as flow, at gauged and ungauged places.
+    contents:
+      - fit_simulator
+      - predict.climatorch_simulator
   - title: Predict from fields
     desc: From gridded NetCDF to a class or an index for each lead.
     contents:

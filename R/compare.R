@@ -8,8 +8,9 @@
 #' @param models A list with a name for each model. Each is a [network][nets], a network's name, the
 #'   result of [train_options()], or a list of arguments such as `model`, `training` and `window`.
 #' @param folds The number of validation folds: by default 5 for series or images, and otherwise 3.
-#' @param using [fit_classifier()], [fit_regressor()], [fit_forecaster()], [fit_field_model()] or
-#'   [fit_image_classifier()]. By default the one that suits the data and the arguments' names. A
+#' @param using [fit_classifier()], [fit_regressor()], [fit_forecaster()], [fit_simulator()],
+#'   [fit_field_model()] or [fit_image_classifier()]. By default the one that suits the data and the
+#'   arguments' names. `drivers` means a simulator. A
 #'   `target` means a regressor where `value` is named or there are no times, and else a forecaster.
 #' @inheritParams extract_features
 #' @return A tibble, which `autoplot()` draws. For each `part` and `model` it has the score with its
@@ -46,6 +47,8 @@ compare_models <- function(..., models, folds = NULL, using = NULL, cluster = NU
 suitable_fit <- function(data, arguments) {
   if (inherits(data, "climatorch_field")) {
     fit_field_model
+  } else if (any(c("drivers", "warm_up") %in% arguments)) {
+    fit_simulator
   } else if ("target" %in% arguments && is_regression(data, arguments)) {
     fit_regressor
   } else if (any(c("target", "window", "horizon") %in% arguments)) {

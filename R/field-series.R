@@ -1,7 +1,8 @@
 #' Anomalies of a field
 #'
 #' Subtracts each cell's mean for the calendar month or, for finer steps, its mean for the hour of
-#' the day and a smooth annual cycle. [fit_field_model()] centres them anew on its training years.
+#' the day and a smooth annual cycle. [fit_field_model()] centres them anew
+#' where the base period reaches into its test years.
 #'
 #' @inheritParams read_field
 #' @param base The first and last year of the mean. By default the whole record.

@@ -52,7 +52,8 @@ fit_table <- function(fit, name, call = rlang::caller_env()) {
 #'   interval, for the model and its baselines. `"notes"`: what was dropped or filled.
 #'   `"facts"`: the data, the split, the seed and the versions, as text. For a
 #'   classifier also `"per_class"`, `"confusion"` and `"reliability"`. For a
-#'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`. For a field model also `"gains"`
+#'   forecaster also `"by_lead"`, `"by_series"` and `"by_fold"`. For a simulator also
+#'   `"by_series"`. For a field model also `"gains"`
 #'   (over each baseline) and `"by_month"`. Given a `threshold`, also `"thresholds"` and
 #'   `"threshold_reliability"`.
 #' @param ... Not used.
@@ -78,7 +79,8 @@ glance.climatorch_fit <- function(x, ...) {
 #' @export
 print.climatorch_fit <- function(x, ...) {
   facts <- glance(x)[1, ]
-  unit <- if (is.null(facts[["window"]])) "cases" else "windows"
+  sizes <- c("warm_up", "window")
+  unit <- c(c(warm_up = "steps", window = "windows")[intersect(names(facts), sizes)], "cases")[1]
   verdict <- x$tables$facts$value[x$tables$facts$section == "verdict"]
   cat(sprintf("%s\n", strwrap(unlist(strsplit(verdict, "\n", fixed = TRUE)))), sep = "")
   cat(sprintf("<%s> %s\n", gsub("_", " ", class(x)[1]), facts$model))
@@ -118,7 +120,8 @@ score_grid <- function(scores) {
   digits <- function(x) {
     sub("[.]$", "", formatC(x, digits = 3, format = "fg", flag = "#", width = 1))
   }
-  scores <- scores[scores$metric %in% unique(scores$metric)[1:3], ]
+  shown <- grep("^kge_", unique(scores$metric), value = TRUE, invert = TRUE)[1:3]
+  scores <- scores[scores$metric %in% shown, ]
   cells <- sprintf("%s [%s, %s]", digits(scores$estimate), digits(scores$low), digits(scores$high))
   in_order <- function(x) factor(x, unique(x))
   tapply(cells, list(in_order(scores$model), in_order(scores$metric)), identity)

@@ -12,8 +12,8 @@
 #'   horizon.
 #' @param horizon The steps to forecast.
 #' @param past,future,static <[`tidy-select`][tidyr::tidyr_tidy_select]> Covariates that are known
-#'   up to the origin (by default all other numeric and logical columns; `NULL` for none), known in advance, or
-#'   constant within each series.
+#'   up to the origin (by default all other numeric and logical columns; `NULL` for none), known in
+#'   advance, or constant within each series.
 #' @param test The last share of the time span to hold out, or its first time. 0 holds out nothing.
 #' @param folds Score on this many consecutive periods instead, each forecast by a model fitted on
 #'   all that precedes it. They cover `test`, by default the last half. The fit is then trained on
@@ -119,19 +119,23 @@ fit_forecaster <- function(
     circular = circular,
     threshold = threshold
   )
-  new_forecaster(described, user_code(model), input$data)
+  new_record_fit(described, user_code(model), input$data)
 }
 
 may_hold_numbers <- function(x) {
   is.numeric(x) || is.logical(x) || is.character(x)
 }
 
-new_forecaster <- function(described, code, data) {
+# A forecaster also keeps the rows that `forecast(fit)` starts from.
+new_record_fit <- function(described, code, data) {
   fit <- new_fit(described, code)
   fit$tables <- lapply(fit$tables, restore_columns, fit = fit, data = data)
-  places <- data[unique(c(fit$key, fit$index))]
-  rows <- call_python("forecast.recent_rows", fit = list(model = fit$model, code = code), data = places)
-  fit$recent <- needed_columns(data, fit$columns)[c(rows), ]
+  if (inherits(fit, "climatorch_forecaster")) {
+    held <- list(model = fit$model, code = code)
+    places <- data[unique(c(fit$key, fit$index))]
+    rows <- call_python("forecast.recent_rows", fit = held, data = places)
+    fit$recent <- needed_columns(data, fit$columns)[c(rows), ]
+  }
   fit
 }
 

@@ -26,11 +26,11 @@ autoplot.climatorch_forecast <- function(object, history = NULL, lead = NULL, ..
   plot_forecast(view) + ggplot2::theme_minimal()
 }
 
-plot_forecast <- function(view) {
+plot_forecast <- function(view, names = c("forecast", "actual")) {
   view$panel <- factor(view$panel, unique(view$panel))
   ahead <- view[!is.na(view$prediction), ]
   band <- ggplot2::aes(ymin = .data$lower, ymax = .data$upper)
-  line <- ggplot2::aes(y = .data$prediction, colour = "forecast")
+  line <- ggplot2::aes(y = .data$prediction, colour = names[1])
   forecast_layers <- if (anyDuplicated(ahead$panel)) {
     list(
       ggplot2::geom_ribbon(band, ahead, fill = blue, alpha = 0.2),
@@ -39,12 +39,12 @@ plot_forecast <- function(view) {
   } else {
     list(ggplot2::geom_linerange(band, ahead, colour = blue), ggplot2::geom_point(line, ahead))
   }
-  actual <- ggplot2::aes(y = .data$actual, colour = "actual")
+  actual <- ggplot2::aes(y = .data$actual, colour = names[2])
   ggplot2::ggplot(view, ggplot2::aes(.data$time)) +
     (if (any(!is.na(view$actual))) ggplot2::geom_line(actual, linewidth = 0.3, na.rm = TRUE)) +
     forecast_layers +
     ggplot2::facet_wrap("panel", ncol = 1, scales = "free_y") +
-    ggplot2::scale_colour_manual(values = c(actual = "black", forecast = blue)) +
+    ggplot2::scale_colour_manual(values = rlang::set_names(c(blue, "black"), names)) +
     ggplot2::labs(x = NULL, y = NULL, colour = NULL)
 }
 

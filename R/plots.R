@@ -3,8 +3,9 @@
 #' @param object,fit A fit.
 #' @param type `"loss"`; or, with held-out results, `"scores"` (beside the baselines) and, for a
 #'   classifier, `"confusion"` or `"reliability"`; for a regressor, `"predicted"` (against the
-#'   actual values); for a forecaster, `"forecast"` or `"lead"`; given a `threshold`,
-#'   `"thresholds"` (reliability). By default the most telling one.
+#'   actual values); for a forecaster, `"forecast"` or `"lead"`; for a simulator, `"hydrograph"`,
+#'   `"duration"` or `"nse"`; given a `threshold`, `"thresholds"` (reliability).
+#'   By default the most telling one.
 #' @param ... Not used.
 #' @return A ggplot. `plot_types()` gives the types that a fit has, the most telling first.
 #' @export
@@ -41,6 +42,9 @@ plot_kinds <- function() {
   )
   list(
     forecast = list(table = "recent_forecasts", draw = plot_forecast),
+    hydrograph = list(table = "hydrograph", draw = plot_hydrograph),
+    duration = list(table = "duration_curve", draw = plot_duration_curve),
+    nse = list(table = "nse_by_place", draw = plot_nse_by_place),
     lead = list(table = "by_lead", draw = plot_error_by_lead),
     confusion = list(table = "confusion", draw = plot_confusion, theme = slanted),
     reliability = list(table = "reliability", draw = plot_reliability),

@@ -4,7 +4,8 @@
 #' same seed, on everything, for real use. The scores stay those of the earlier fit, and say so.
 #'
 #' @param object A fit.
-#' @param new_data All of the data, in the form that the fit was given. For a field model, the field.
+#' @param new_data All of the data, in the form that the fit was given. For a field model, the
+#'   field.
 #' @param label,group By default what the fit was given, looked up in `new_data` and then where
 #'   `refit()` is called. For a field model `label` is its `target`.
 #' @param labels For a field model, the data frame of labels.
@@ -36,6 +37,10 @@ refit.climatorch_forecaster <- function(object, new_data, ..., module = NULL) {
 
 #' @rdname refit.climatorch_fit
 #' @export
+refit.climatorch_simulator <- refit.climatorch_forecaster
+
+#' @rdname refit.climatorch_fit
+#' @export
 refit.climatorch_field_model <- function(object, new_data, labels, label, ..., module = NULL) {
   rlang::check_dots_empty()
   rlang::check_required(labels)
@@ -43,7 +48,8 @@ refit.climatorch_field_model <- function(object, new_data, labels, label, ..., m
   index <- rlang::quo(!!object$roles$index)
   labels <- field_labels(labels, target, index, rlang::current_env())
   held <- fit_to_python(object, module)
-  described <- call_python("fits.refit", fit = held, data = field_to_python(new_data), label = labels)
+  field <- field_to_python(new_data)
+  described <- call_python("fits.refit", fit = held, data = field, label = labels)
   fit <- new_fit(described, held$code, list(time = labels[["date"]][0]))
   fit$roles <- object$roles
   fit
@@ -65,7 +71,8 @@ labelled_input <- function(fit, data, roles, call) {
   }
   data <- if (is_long_features(data)) widen_features(data) else data
   is_numbered <- is.data.frame(data) && is.null(fit$index) && identical(fit$key, "id")
-  columns <- list(fit$roles$inputs %||% setdiff(fit$columns, c(fit$key, fit$index)), fit$key, fit$index)
+  inputs <- fit$roles$inputs %||% setdiff(fit$columns, c(fit$key, fit$index))
+  columns <- list(inputs, fit$key, fit$index)
   columns <- lapply(columns, function(names) rlang::quo(!!if (length(names)) names))
   data <- if (is_numbered) with_row_numbers(data) else data
   series_input(data, columns[[1]], columns[[2]], columns[[3]], roles, call)

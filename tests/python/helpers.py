@@ -58,3 +58,35 @@ def forecaster(model="linear", epochs=3, **parameters):
 
 def regressor(model="auto", epochs=5, **parameters):
     return ct.SeriesRegressor(**quick(model, epochs, **parameters).get_params())
+
+
+def make_rivers(n_days=500, n_basins=3, seed=0):
+    """Rain fills a store, which heat dries out, and which drains faster in a steeper basin."""
+    rng, days = np.random.default_rng(seed), np.arange(n_days)
+    slopes = np.linspace(0.1, 0.4, n_basins)
+    rain = rng.exponential(8, (n_basins, n_days)) * (rng.random((n_basins, n_days)) < 0.35)
+    temp = 10 + 8 * np.sin(2 * np.pi * days / 365) + rng.normal(size=(n_basins, n_days))
+    soil, store, flow = np.full(n_basins, 0.5), np.zeros(n_basins), np.empty_like(rain)
+    for day in days:
+        soil = (soil + rain[:, day] / 100 - soil * temp[:, day] / 250).clip(0, 1)
+        store += rain[:, day] * soil**2
+        flow[:, day] = slopes * store
+        store -= flow[:, day]
+    return pd.DataFrame(
+        {
+            "basin": np.repeat([f"b{i:02d}" for i in range(n_basins)], n_days),
+            "date": np.tile(pd.date_range("2000-01-01", periods=n_days), n_basins),
+            "rain": rain.ravel(),
+            "temp": temp.ravel(),
+            "slope": np.repeat(slopes, n_days),
+            "flow": (flow * rng.lognormal(0, 0.1, flow.shape)).ravel(),
+        }
+    )
+
+
+def simulator(model="linear", epochs=None, **parameters):
+    training = None if epochs is None else ct.train_options(epochs=epochs)
+    defaults = {"static": "slope", "model": model, "training": training, "random_state": 0}
+    return ct.Simulator(
+        **{"target": "flow", "index": "date", "key": "basin"} | defaults | parameters
+    )

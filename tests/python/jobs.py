@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 from field_helpers import make_field
 from field_jobs import FIELD_JOBS
-from helpers import LONG, as_long, forecaster, make_series, make_weather, quick, regressor
+from helpers import (
+    LONG,
+    as_long,
+    forecaster,
+    make_rivers,
+    make_series,
+    make_weather,
+    quick,
+    regressor,
+    simulator,
+)
 from image_jobs import IMAGE_JOBS
 
 import climatorch as ct
@@ -34,6 +44,7 @@ class Job:
         if self.needed_column is None:
             return self.data * np.float32(factor), 1
         columns = ["temp", "pressure"] if "temp" in self.data else [self.needed_column]
+        columns = ["flow", "rain", "temp"] if "flow" in self.data else columns
         data = self.data.assign(**{name: self.data[name] * factor for name in columns})
         return data, factor if "temp" in columns else 1
 
@@ -107,7 +118,27 @@ def forecaster_jobs():
     }
 
 
-JOBS = series_jobs() | forecaster_jobs()
+def simulator_jobs():
+    rivers = make_rivers(160, 2).drop(index=[30, 31, 260])
+
+    def predict(model, data):
+        return model.predict(data)[["prediction", "lower", "upper"]].to_numpy()
+
+    def alter(data, evaluation):
+        is_tested = data.date >= evaluation.predictions.time.min()
+        return data.assign(flow=data.flow + 5 * is_tested, rain=data.rain + is_tested)
+
+    def make():
+        return simulator("auto", 1, members=2)
+
+    return {
+        "simulate auto": Job(
+            make, rivers, (), "rain", predict, alter, lambda d: d[d.basin == "b00"]
+        )
+    }
+
+
+JOBS = series_jobs() | forecaster_jobs() | simulator_jobs()
 JOBS |= {name: Job(predict=case_numbers, **parts) for name, parts in IMAGE_JOBS.items()}
 JOBS |= {name: Job(*parts) for name, parts in FIELD_JOBS.items()}
 
@@ -140,7 +171,14 @@ def noise_record(kind, is_field):
     return make
 
 
+def noise_rivers(seed):
+    rivers = make_rivers(400, 2, seed)
+    unrelated = rivers.assign(flow=make_rivers(400, 2, seed + 5000).flow)
+    return simulator("auto", 1, members=2, random_state=seed), unrelated
+
+
 NO_SKILL = {
+    "simulation": noise_rivers,
     "shuffled classes": noise_cases(ct.SeriesClassifier, np.arange(60) % 2),
     "shuffled numbers": noise_cases(ct.SeriesRegressor, np.arange(60.0)),
     **{

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from field_helpers import make_field
-from helpers import LONG, forecaster, quick, regressor
+from helpers import LONG, forecaster, make_rivers, quick, regressor, simulator
 from image_helpers import quick_images
 
 import climatorch as ct
@@ -46,6 +46,7 @@ def write_fixtures(folder):
     for name in INPUTS:
         source = FIXTURES / "format-1" / name
         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
+    make_rivers(120, 2).round(3).to_csv(folder / "rivers.csv", index=False)
     # Smaller than the defaults, to keep the files small.
     series_recipes.KERNEL_GROUPS, forecast_recipes.FINAL_NETS = 2, 1
     short = {"training": ct.train_options(epochs=3), "random_state": 0}
@@ -70,6 +71,8 @@ def write_fixtures(folder):
         ),
         "field-auto": (ct.FieldClassifier(window=6, **short), ct.enso_phase(index)),
         "field-cnn": (ct.FieldRegressor(model=cnn, **short), index),
+        "rivers-auto": (simulator("auto", 5, members=2), None),
+        "rivers-cnn": (simulator(ct.net_cnn(4), 2), None),
         "images-cnn": (quick_images(), None),
     }
     for name, (model, labels) in models.items():

@@ -10,7 +10,7 @@ import pytest
 from cluster_helpers import start_cluster
 from distributed import Client
 from field_helpers import make_field, written
-from helpers import LONG, forecaster, make_series, make_weather, quick
+from helpers import LONG, forecaster, make_rivers, make_series, make_weather, quick, simulator
 from pandas.testing import assert_frame_equal
 
 import climatorch as ct
@@ -151,3 +151,12 @@ def test_an_unusable_cluster_names_its_cause(monkeypatch):
             ct.extract_features(np.eye(9), cluster=address)
     with start_cluster(0) as empty, pytest.raises(ct.SetupError, match="has had no workers"):
         ct.extract_features(np.eye(9), cluster=empty)
+
+
+def test_a_simulators_members_and_folds_are_trained_on_the_workers(client, monkeypatch):
+    rivers, model = make_rivers(300), simulator("cnn", 2, members=2)
+    expected = [ct.evaluate(model, rivers, folds=folds).predictions for folds in (None, 2)]
+    monkeypatch.setattr("climatorch.training.trained.train", None)
+    for folds, table in zip((None, 2), expected, strict=True):
+        found = ct.evaluate(model, rivers, folds=folds, cluster=client).predictions
+        assert_frame_equal(found, table, atol=0.02)

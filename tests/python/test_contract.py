@@ -132,7 +132,7 @@ def test_folds_pool_their_predictions_and_the_fit_is_on_all_of_the_data(name):
     job = JOBS[name]
     result = ct.evaluate(job.make().set_params(random_state=0), job.data, *job.labels, folds=2)
     assert sorted(set(result.predictions.fold)) == [1, 2]
-    keys = result.predictions.filter(["id", "station", "origin", "lead"])
+    keys = result.predictions.filter(["id", "station", "basin", "origin", "lead", "time"])
     assert not keys.duplicated().any()
     assert result.summary.n_folds.item() == 2
     assert ct.input_importance(

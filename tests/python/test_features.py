@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import climatorch as ct
+from climatorch.core import workers
 from climatorch.features import kats, runner
 
 
@@ -91,11 +92,11 @@ def test_a_killed_worker_is_a_clear_error(seasonal):
 
 
 def test_r_cmd_check_gets_two_workers_at_most(monkeypatch):
-    monkeypatch.setattr(runner.loky, "cpu_count", lambda: 64)
+    monkeypatch.setattr(workers.loky, "cpu_count", lambda: 64)
     monkeypatch.delenv("_R_CHECK_LIMIT_CORES_", raising=False)
-    assert runner._worker_count(None) == 64
+    assert workers.worker_count(None) == 64
     monkeypatch.setenv("_R_CHECK_LIMIT_CORES_", "TRUE")
-    assert runner._worker_count(None) == 2
+    assert workers.worker_count(None) == 2
 
 
 def test_each_variable_has_the_features_that_it_has_alone(long_frame):

@@ -1,11 +1,13 @@
 """Fitted models for R, which holds each as the bytes of its model file."""
 
+import copy
 import hashlib
 from typing import Any
 
 import climatorch
 from climatorch.bridge.candidates import compare_candidates
 from climatorch.core.checks import as_list, is_number
+from climatorch.core.cluster import on_cluster
 from climatorch.core.files import write_atomically
 from climatorch.evaluation.evaluate import evaluate
 from climatorch.evaluation.importance import input_importance
@@ -41,6 +43,7 @@ def fit(
     test: Any = None,
     group: Any = None,
     folds: Any = None,
+    cluster: Any = None,
     **parameters: Any,
 ) -> dict[str, Any]:
     """`test = 0` trains on everything, and gives no score."""
@@ -53,9 +56,12 @@ def fit(
         return describe(comparison.best) | {"comparison": comparison.table}
     if is_number(test) and test == 0:
         if folds is None:
-            return describe(model.fit(data, label, **groups))
+            with on_cluster(cluster):
+                return describe(model.fit(data, label, **groups))
         test = None
-    return describe(evaluate(model, data, label, test=test, folds=folds, **groups).model)
+    return describe(
+        evaluate(model, data, label, test=test, folds=folds, cluster=cluster, **groups).model
+    )
 
 
 def refit(fit: dict[str, Any], data: Any, label: Any = None, group: Any = None) -> dict[str, Any]:
@@ -93,3 +99,8 @@ def read(path: str, **code: Any) -> dict[str, Any]:
 
 def write(model: bytearray, path: str) -> None:
     write_atomically(path, bytes(model))
+
+
+def continue_training(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:
+    # The open model also stands for the fit that the user keeps.
+    return describe(copy.copy(opened(fit)).continue_training(data, **options))

@@ -1,6 +1,5 @@
 """What only a forecaster does for R."""
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -61,11 +60,6 @@ def _with_distribution(
         return result
     ranks = path_ranks(dependence, (model.layout_.horizon, -1), N_PATHS, np.random.default_rng(0))
     return result | {"ranks": ranks.astype(np.int32) + 1}
-
-
-def continue_training(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:
-    # The open model also stands for the fit that the user keeps.
-    return fits.describe(copy.copy(fits.opened(fit)).continue_training(data, **options))
 
 
 view = forecast_view

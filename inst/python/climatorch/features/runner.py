@@ -1,26 +1,18 @@
 """Computes feature sets for many series, in chunks, on as many cores as repay their start."""
 
 import itertools
-import os
-import tempfile
 import time
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import cache
-from pathlib import Path
 from typing import Protocol
 
-import cloudpickle
-import loky
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from climatorch.core.checks import whole_number
-from climatorch.core.cluster import TASKS_PER_WORKER, is_on_cluster, run_each
-from climatorch.core.errors import SetupError
+from climatorch.core.cluster import is_on_cluster, run_each
 from climatorch.core.progress import progress_bar
+from climatorch.core.workers import in_workers, worker_count
 from climatorch.features.provenance import Source
 from climatorch.samples.cases.series import z_scored
 
@@ -28,9 +20,8 @@ from climatorch.samples.cases.series import z_scored
 POINTS_PER_SERIES = 500
 POINTS_PER_CHUNK = 40_000
 SECONDS_THAT_REPAY_WORKERS = 6.0
-CORES_UNDER_R_CMD_CHECK = 2
 ROUNDING = 1e-13
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+STOPPED = "computing features, as happens when memory runs out. Try again, or with fewer `n_jobs`"
 
 
 class Calculator(Protocol):
@@ -55,15 +46,15 @@ def run(
 ) -> dict[str, np.ndarray]:
     """Return a (series, features) array for each set."""
     results: dict[str, np.ndarray] = {}
-    for in_workers in (True, False):
-        if not (chosen := [one for one in calculators if one.runs_in_workers == in_workers]):
+    for is_shared in (True, False):
+        if not (chosen := [one for one in calculators if one.runs_in_workers == is_shared]):
             continue
         job = _Job(chosen, z_score, period)
         chunks, blocks = _chunks(series), []
         computed = (
             run_each(job, chunks)
-            if in_workers and is_on_cluster()
-            else _compute_chunks(job, chunks, n_jobs if in_workers else 1)
+            if is_shared and is_on_cluster()
+            else _compute_chunks(job, chunks, n_jobs if is_shared else 1)
         )
         with progress_bar(len(series), "Features", "series") as bar, closing(computed):
             for block in computed:
@@ -117,7 +108,7 @@ def _chunks(series: Sequence[np.ndarray]) -> list[Sequence[np.ndarray]]:
 def _compute_chunks(
     job: _Job, chunks: list[Sequence[np.ndarray]], n_jobs: int | None
 ) -> Generator[np.ndarray, None, None]:
-    n_workers = _worker_count(n_jobs)
+    n_workers = worker_count(n_jobs)
     remaining = sum(map(_cost, chunks))
     for position, chunk in enumerate(chunks):
         started = time.perf_counter()
@@ -126,41 +117,5 @@ def _compute_chunks(
         seconds_left = (time.perf_counter() - started) * remaining / _cost(chunk)
         repays = position > 0 and seconds_left > SECONDS_THAT_REPAY_WORKERS
         if remaining and n_workers > 1 and (repays or n_jobs is not None):
-            yield from _in_workers(job, chunks[position + 1 :], n_workers)
+            yield from in_workers(job, chunks[position + 1 :], n_workers, STOPPED)
             return
-
-
-def _worker_count(n_jobs: int | None) -> int:
-    if n_jobs not in (None, -1):
-        return whole_number(n_jobs, "n_jobs")
-    is_checking = os.environ.get("_R_CHECK_LIMIT_CORES_", "false").lower() not in ("", "false")
-    return min(loky.cpu_count(), CORES_UNDER_R_CMD_CHECK) if is_checking else loky.cpu_count()
-
-
-def _in_workers(
-    job: _Job, chunks: list[Sequence[np.ndarray]], n_workers: int
-) -> Iterator[np.ndarray]:
-    """Tasks travel as files. A worker that is killed before it reads a large task from its pipe
-    would leave the thread that feeds it stuck for good."""
-    with tempfile.TemporaryDirectory(prefix="climatorch-") as folder:
-        workers, running = loky.ProcessPoolExecutor(n_workers, env=ONE_THREAD), deque[Future]()
-        try:
-            for number, chunk in enumerate(chunks):
-                (path := Path(folder, str(number))).write_bytes(cloudpickle.dumps((job, chunk)))
-                running.append(workers.submit(_run_file, path))
-                if len(running) > TASKS_PER_WORKER * n_workers:
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
-        except BrokenExecutor as error:
-            raise SetupError(
-                "A worker process stopped while computing features, as happens when memory runs "
-                "out. Try again, or with fewer `n_jobs`."
-            ) from error
-        finally:
-            workers.shutdown(kill_workers=True)
-
-
-def _run_file(path: Path) -> np.ndarray:
-    job, chunk = cloudpickle.loads(path.read_bytes())
-    path.unlink()
-    return job(chunk)

@@ -14,7 +14,7 @@ from climatorch.core.parts import storable
 from climatorch.core.settings import Check
 from climatorch.nets.base import Net, Shape, dropout_rate, step_mask
 
-FORGET_BIAS = 3.0
+FORGET_BIAS = 1.0
 
 
 @dataclass(frozen=True, repr=False)

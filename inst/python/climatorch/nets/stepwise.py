@@ -27,7 +27,7 @@ class Stepwise(Net):
     n_context: int
     is_amount: tuple[bool, ...]
     unnamed: float = 0.25
-    noise: float = 0.1
+    noise: float = 0.3
     head_units: int = 32
 
     def __repr__(self) -> str:
@@ -50,6 +50,7 @@ class StepwiseModule(nn.Module):
         self.attributes = nn.Parameter(
             torch.randn(net.n_static, net.n_context) / (2 * max(1, net.n_static) ** 0.5)
         )
+        self.gains = nn.Parameter(torch.zeros(net.n_context, shape[0] + n_outputs)) 
         self.is_custom = isinstance(net.inner, Custom)
         self.register_buffer("amounts", torch.tensor(net.is_amount), persistent=False)
         if self.is_custom:
@@ -67,13 +68,16 @@ class StepwiseModule(nn.Module):
             places = places * (torch.rand(len(places), device=places.device) >= self.unnamed)
             static = static + self.noise * torch.randn_like(static)
         context = static @ self.attributes + self.codes[places] * (places > 0)[:, None]
+        # Places differ most in how strongly they feel each driver, and in how strongly they answer.
+        gains = (context @ self.gains).float().tanh().exp()[:, None]
+        inputs, gains = inputs * gains[..., : inputs.shape[2]], gains[..., inputs.shape[2] :]
         inputs = torch.cat([inputs, context[:, None].expand(-1, inputs.shape[1], -1)], dim=2)
         if self.is_custom:
             return self.encoder(inputs)
         found = self.hidden(self.encoder(inputs)) + self.direct(inputs)
         straight, bent = found.split([self.head.out_features, self.head.in_features], dim=2)
         outputs = (straight + self.head(bent.relu())).float()
-        return torch.where(self.amounts, nn.functional.softplus(outputs) ** 2, outputs)
+        return gains * torch.where(self.amounts, nn.functional.softplus(outputs) ** 2, outputs)
 
 
 def _require_causal(module: nn.Module, n_channels: int, n_steps: int, name: Any) -> None:

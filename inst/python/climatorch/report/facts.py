@@ -54,6 +54,11 @@ def _split(model: Estimator, summary: pd.Series, predictions: pd.DataFrame | Non
         return facts | {"Held out as": whole if n_groups < summary["n_test"] else "single cases"}
     first, last = map(time_label, (predictions.time.min(), predictions.time.max()))
     later = "the last part of the record, with no target in both parts"
+    later = (
+        "periods, each tested by a fit that saw none of its targets"
+        if "n_folds" in summary
+        else later
+    )
     return facts | {"Held out as": later, "Test period": f"{first} to {last}"}
 
 

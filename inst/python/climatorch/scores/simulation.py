@@ -16,7 +16,7 @@ TOTALS, HIGHS, LOWS = 6, 8, 10
 
 
 def place_terms(actual: np.ndarray, simulated: np.ndarray) -> np.ndarray:
-    """(steps, terms) of one place. Ratios of totals mean nothing for values that can be negative."""
+    """(steps, terms) of one place. Only amounts that are never negative have ratios."""
     pair = np.array([actual, simulated], dtype=float)
     ranks = pair.argsort(axis=1, kind="stable").argsort(axis=1) / len(actual)
     centred, amounts = pair - pair[0].mean(), pair * (1 if actual.min() >= 0 else np.nan)

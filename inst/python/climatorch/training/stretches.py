@@ -90,7 +90,11 @@ class Stretches:
 
 
 def stretch_loss(outputs: Tensor, targets: Tensor) -> Tensor:
-    """Weighted squared error, over the steps after the lead-in."""
+    """Huber's loss of the weighted errors, over the steps after the lead-in.
+
+    It is squared up to one spread, so that a dry river's one flood cannot undo a run of training.
+    """
     values, weights = targets.unbind(-1)
-    errors = outputs[:, -targets.shape[1] :] - values
-    return (weights * errors.square()).sum() / (weights > 0).sum().clamp(min=1)
+    errors = weights.sqrt() * (outputs[:, -targets.shape[1] :] - values)
+    total = torch.nn.functional.huber_loss(errors, torch.zeros_like(errors), reduction="sum")
+    return 2 * total / (weights > 0).sum().clamp(min=1)

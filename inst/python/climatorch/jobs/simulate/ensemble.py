@@ -83,7 +83,7 @@ class Response:
 
 @dataclass(frozen=True)
 class Simulation:
-    """`point` and `spread` are (rows, targets). `errors` has, for each target, its distinct ones."""
+    """The arrays are (rows, targets). `kinds` says which of a target's `errors` a row has."""
 
     point: np.ndarray
     spread: np.ndarray

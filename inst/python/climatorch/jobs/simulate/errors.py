@@ -22,7 +22,7 @@ PENALTY = 3.0
 @storable("spread_inputs")
 @dataclass(frozen=True)
 class SpreadInputs:
-    """What errors depend on: the simulation's size, its recent size and change, and the calendar."""
+    """What errors depend on: the simulation's size, its change, and the calendar."""
 
     is_amount: bool
     n_waves: int
@@ -86,12 +86,13 @@ class Errors:
             fit.fit(design[sample].astype(float), (sizes / np.exp(offsets[series]))[sample])
             spreads = fit.predict(design)
             if not by_place:
-                own, prior = (
-                    np.bincount(series, sizes / spreads, n_places),
-                    ERRORS_TO_TRUST_PLACE / independent,
-                )
-                offsets[:-1] = np.log((own + prior) / (counts + prior))
-        relative = errors / spreads / np.exp(offsets[series])
+                offsets[:-1] = _offsets(series, sizes / spreads, n_places, independent)
+        relative = errors / spreads
+        if not by_place:
+            # Each half of a place's errors is sized by the other, as later years will be by these.
+            is_late = 2 * (np.arange(len(rows)) - np.searchsorted(series, series)) >= counts[series]
+            halves = _offsets(2 * series + is_late, sizes / spreads, 2 * n_places, independent)
+            relative /= np.exp(halves[2 * series + ~is_late])
         n_independent = min(
             independent * len(rows), np.count_nonzero(counts) if by_place else np.inf
         )
@@ -132,3 +133,14 @@ def _memory(errors: np.ndarray, rows: np.ndarray) -> float:
     now, before = errors[1:][gaps <= gap], errors[:-1][gaps <= gap]
     alike = now @ before / max(np.sqrt((now @ now) * (before @ before)), 1e-300)
     return float(min(max(alike, 0) ** (1 / gap), 0.995))
+
+
+def _offsets(
+    places: np.ndarray, ratios: np.ndarray, n_places: int, independent: float
+) -> np.ndarray:
+    """The logarithm of each place's mean ratio, shrunk. `independent` is that share of the rows."""
+    prior = ERRORS_TO_TRUST_PLACE / independent
+    return np.log(
+        (np.bincount(places, ratios, n_places) + prior)
+        / (np.bincount(places, minlength=n_places) + prior)
+    )

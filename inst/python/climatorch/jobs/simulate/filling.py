@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from climatorch.core.errors import InputError
-from climatorch.io.tables import as_frame, with_columns
+from climatorch.io.tables import as_frame
 from climatorch.jobs.simulate.ensemble import Simulation
 from climatorch.samples.driven.records import Records
 from climatorch.targets.quantiles import interval_levels
@@ -57,13 +57,16 @@ def filled_table(
         new |= {name: value} | dict(
             zip(added_columns([name]), (flag == 1, lower, upper), strict=True)
         )
-    return with_columns(frame, new)
+    filled = frame.copy()
+    for name, values in new.items():
+        filled[name] = values
+    return filled
 
 
 def _bridged(
     errors: np.ndarray, memory: np.ndarray, records: Records
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of each error given the nearest known ones, and the share of its spread that is left.
+    """Each error's mean given the nearest known ones, and the share of its spread that is left.
 
     Errors are taken to follow a first-order autoregression.
     """

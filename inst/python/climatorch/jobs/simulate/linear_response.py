@@ -12,6 +12,7 @@ from climatorch.samples.driven.layout import Inputs
 from climatorch.time.splits import blocked_folds
 
 MAX_POOLED_ROWS = 100_000
+RUN = 100
 
 
 @storable("linear_response")
@@ -29,7 +30,7 @@ class LinearResponse:
     def fit(
         cls, inputs: Inputs, scaled: np.ndarray, spread: np.ndarray
     ) -> tuple["LinearResponse", np.ndarray, np.ndarray]:
-        """Also each row's value with its years held out, and for a sample with its place held out."""
+        """Also each row's value with its years held out and, for a sample, its place."""
         n_channels, n_places = inputs.channels.shape[1], len(inputs.names)
         weights, bias = np.zeros((n_channels, n_places), np.float32), np.zeros(n_places, np.float32)
         by_time, by_place = np.full((2, len(scaled)), np.nan)
@@ -39,7 +40,9 @@ class LinearResponse:
             ((fit, held_out),) = ridge_by_folds(design, [scaled[rows, None]], folds)
             place, by_time[rows] = inputs.series[rows[0]], held_out[:, 0]
             weights[:, place], bias[place] = fit.weights[:, 0], fit.bias[0]
-        rows = np.sort(np.random.default_rng(0).permutation(known)[:MAX_POOLED_ROWS])
+        # Whole runs, so that held-out values change from step to step as a simulation does.
+        runs = np.random.default_rng(0).permutation(1 + len(known) // RUN)[: MAX_POOLED_ROWS // RUN]
+        rows = known[np.isin(np.arange(len(known)) // RUN, runs)]
         series = inputs.series[rows]
         design = np.hstack([inputs.channels[rows], inputs.static[series]], dtype=float)
         has_others = series[0] != series[-1]

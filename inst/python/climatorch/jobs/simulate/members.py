@@ -5,14 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
-from climatorch.core.cluster import run_each
+from climatorch.core.cluster import is_on_cluster, run_each
 from climatorch.core.devices import has_fast_bfloat16, resolve_device
 from climatorch.core.errors import InputError
 from climatorch.core.seeds import next_seed
+from climatorch.core.workers import in_workers, worker_count
 from climatorch.jobs.base import FitContext
 from climatorch.jobs.simulate.ensemble import Members
 from climatorch.jobs.simulate.recipes import Recipe
+from climatorch.nets.custom import Custom
 from climatorch.nets.recurrent import LSTM
 from climatorch.nets.stepwise import Stepwise
 from climatorch.samples.driven.layout import Inputs
@@ -30,6 +33,7 @@ PLACES_TO_LEAVE_OUT = 10
 CONTEXT_CHANNELS = (8, 24)
 # Further training starts from good weights, which the full learning rate would undo.
 CONTINUED_RATE = 0.2
+BATCHES_THAT_REPAY_WORKERS = 800
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,28 @@ class MemberTask:
             [], self._places(n_members, context.rng), self.channels, *sizes, edges, folds
         )
         seeds = [(at, next_seed(context.rng)) for at in range(n_members)]
-        train = partial(self._trained, members, context.options)
-        return replace(members, nets=list(run_each(train, seeds)))
+        # Only the channels that the networks read travel to a worker.
+        light = replace(
+            self, inputs=replace(self.inputs, channels=self.inputs.channels[:, self.channels])
+        )
+        train = partial(
+            light._trained,
+            replace(members, channels=list(range(len(self.channels)))),
+            context.options,
+        )
+        n_workers = min(n_members, usable_workers())
+        if n_workers > 1 and self._repays_workers(context):
+            nets = in_workers(train, seeds, n_workers, "training, as happens when memory runs out")
+        else:
+            nets = run_each(train, seeds)
+        return replace(members, nets=list(nets))
+
+    def _repays_workers(self, context: FitContext) -> bool:
+        """A small network gains little from threads. Only this process reports a resumed fit."""
+        options = context.options
+        is_long = self.recipe.n_batches >= BATCHES_THAT_REPAY_WORKERS and options.epochs is None
+        is_plain = options.checkpoint is None and not isinstance(self.recipe.net, Custom)
+        return is_long and is_plain and context.device.type == "cpu" and not is_on_cluster()
 
     def held_out(self, members: Members, context: FitContext) -> tuple[np.ndarray, np.ndarray]:
         """Each row's outputs with its time held out, and with its place. NaN where it never was."""
@@ -157,3 +181,8 @@ class MemberTask:
         codes = trained.weights["codes"][np.append(0, self.codes + 1)]
         net: Any = trained.net
         return replace(net, n_places=n_places), trained.weights | {"codes": codes}
+
+
+def usable_workers() -> int:
+    """A user who limits torch's threads means the workers too."""
+    return min(worker_count(None), torch.get_num_threads())

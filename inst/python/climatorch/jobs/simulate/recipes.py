@@ -1,6 +1,5 @@
 """The defaults of the simulator: one rule for all data."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,17 +13,23 @@ from climatorch.samples.driven.layout import DriverLayout
 # With fewer measured steps, a network could not be told from luck.
 STEPS_FOR_A_NET = 300
 EPOCHS = 10
-LEAD_IN = 64
-LENGTH = 128
-BATCH = 32
-RATE = 0.01
-PENALTY = 0.05
-DROPOUT = 0.1
-MEMBERS = 3
-WORK = 1.0
+# The steps of a stretch that only warm a network up, and those that it learns from.
+LEAD_IN = 96
+LENGTH = 160
+# Many small batches learn more in the same time than few large ones.
+BATCH = 16
+# For a network of `UNITS`. A wider one takes a lower rate.
+RATE = 0.015
+# Weight decay, summed over the batches of a run. More suits short records, and less long ones.
+DECAY = 300
+MOST_PENALTY = 0.3
+DROPOUT = 0.15
+MEMBERS = 4
+# The size of a network, and its batches, for 100,000 measured steps. Both grow more slowly.
 UNITS = 64
+BATCHES = 2000
 # The networks remember recent steps themselves, and read only the running means beyond this.
-SHORTEST_MEAN = 10
+SHORTEST_MEAN = 15
 
 
 @dataclass(frozen=True)
@@ -37,27 +42,28 @@ class Recipe:
     batch_size: int
     lead_in: int
     length: int
+    rate: float
 
     @classmethod
     def of(
         cls, net: Net | None, n_members: int | None, n_steps: int, longest: int, warm_up: int
     ) -> "Recipe":
-        """For `n_steps` measured steps. Training time grows as their square root."""
-        units = int(np.clip(16 * round(UNITS / 16 * (n_steps / 1e5) ** 0.25), 16, 192))
+        """For `n_steps` measured steps, of which the `longest` record spans so many."""
+        units = int(np.clip(16 * round(UNITS / 16 * (n_steps / 1e5) ** 0.25), 16, 128))
         chosen = LSTM() if net is None else net
         if isinstance(chosen, Recurrent):
             chosen = chosen.with_defaults(hidden_units=units, dropout=DROPOUT)
         elif isinstance(chosen, CNN):
             chosen = chosen.with_defaults(filters=(units // 2,) * 4, kernel_size=3)
         length = int(np.clip(longest // 16, 8, LENGTH))
-        batch_size = BATCH if n_steps > 20_000 else BATCH // 2
         return cls(
             chosen,
             n_members or (MEMBERS if net is None else 1),
-            int(np.clip(WORK * 3.5 * math.sqrt(n_steps), 100, 6000)),
-            batch_size,
+            int(np.clip(BATCHES * (n_steps / 1e5) ** 0.65, 100, 30_000)),
+            BATCH,
             min(LEAD_IN, warm_up),
             length,
+            RATE * min(1, UNITS / units) ** 0.75,
         )
 
     def stride(self, n_steps: int) -> int:
@@ -68,8 +74,8 @@ class Recipe:
         epochs = max(1, round(self.n_batches * self.batch_size / max(n_stretches, self.batch_size)))
         return {
             "optimizer": "adamw",
-            "learn_rate": RATE,
-            "penalty": PENALTY,
+            "learn_rate": self.rate,
+            "penalty": min(MOST_PENALTY, DECAY / self.n_batches),
             "schedule": "one_cycle",
             "batch_size": self.batch_size,
             "epochs": epochs,

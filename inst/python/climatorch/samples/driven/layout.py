@@ -65,7 +65,7 @@ class Inputs:
 @storable("driver_channel")
 @dataclass(frozen=True)
 class Channel:
-    """A driver's "value", its "root", its "lag" or running "mean" over `steps`, or its "gap" flag."""
+    """A driver's "value", "root" or "gap" flag, or its "lag" or running "mean" over `steps`."""
 
     driver: int
     kind: str

@@ -26,7 +26,7 @@ def hydrograph_view(
     """The last steps of the first few places and variables, named in `panel`."""
     require_columns(table, ["variable", *VALUES])
     if measured is not None:
-        table = _with_actual(table, measured, index)
+        table = with_actual(table, measured, index)
     lines = [
         rows.reindex(columns=[*VALUES, "actual"]).tail(SHOWN_STEPS).assign(panel=name)
         for name, rows in _panels(table)
@@ -57,7 +57,7 @@ def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         yield ", ".join(map(str, name)) + of_all, rows
 
 
-def _with_actual(table: pd.DataFrame, measured: Any, index: Hashable) -> pd.DataFrame:
+def with_actual(table: pd.DataFrame, measured: Any, index: Hashable) -> pd.DataFrame:
     records, targets = (
         Records(LongTable(measured, _keys(table)), index),
         list(table.variable.unique()),

@@ -26,8 +26,8 @@ SAMPLED_MAPS = 50
 class MapScaler:
     """Takes anomalies, scales each channel as a whole, and sets land and gaps to zero.
 
-    Given anomalies are centred anew, so that a base period or a trend that reaches into later years
-    drops out. `trend` is then each cell's change in a step.
+    Given anomalies are centred anew where their base period or trend reaches into later years, so
+    that it drops out. `trend` is then each cell's change in a step.
     """
 
     climatology: Climatology | None
@@ -46,6 +46,8 @@ class MapScaler:
                 [seasonal_slope(c, maps.steps, layout.axis) for c in maps.cell_blocks()]
             )
         cycle = _climatology(maps, layout.axis, trend)
+        if _has_base_within(layout, maps):
+            cycle = replace(cycle, coefficients=np.zeros_like(cycle.coefficients))
         squares, n_known, largest = np.zeros((3, len(has_data)))
         for block in maps.blocks():
             values = _anomalies(cycle, trend, layout.axis, block.values, block.steps)
@@ -142,3 +144,11 @@ def _anomalies(
     cells = values.reshape(len(steps), -1)
     cells = cells if trend is None else cells - np.outer(steps, trend).astype(np.float32)
     return cycle.subtract(cells, axis.step_parts(steps)).reshape(values.shape)
+
+
+def _has_base_within(layout: FieldLayout, maps: Maps) -> bool:
+    """Whether the field holds anomalies against years that ended before the last training year."""
+    if layout.is_raw or layout.is_detrended:
+        return False
+    last_year = layout.axis.step_parts(maps.steps)[:, 0].max()
+    return bool(int(layout.anomaly_periods[0][-1].split("-")[0]) < last_year)
