@@ -135,12 +135,13 @@ def test_held_out_places_reach_nothing_that_is_fitted():
 
 
 def test_several_targets_have_their_own_gaps_and_scores():
-    rivers = RIVERS.assign(water=(RIVERS.temp - 9).where(RIVERS.index % 7 == 0))
+    water = RIVERS.temp - 9 + np.random.default_rng(0).normal(0, 0.3, len(RIVERS))
+    rivers = RIVERS.assign(water=water.where(RIVERS.index % 7 == 0))
     rivers.loc[rivers.basin == "b02", "water"] = np.nan
     result = ct.evaluate(simulator("auto", 2, target=["flow", "water"], members=2), rivers)
     own = result.by_series[result.by_series.model == "model"]
     assert own.groupby("variable").n.sum().to_dict() == {"flow": 300, "water": 28}
-    assert result.summary.nse.iloc[1] > 0.9
+    assert result.summary.nse.iloc[1] > 0.8
     assert np.isfinite(result.predictions[VALUES]).all().all()
 
 

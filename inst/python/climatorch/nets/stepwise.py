@@ -50,7 +50,7 @@ class StepwiseModule(nn.Module):
         self.attributes = nn.Parameter(
             torch.randn(net.n_static, net.n_context) / (2 * max(1, net.n_static) ** 0.5)
         )
-        self.gains = nn.Parameter(torch.zeros(net.n_context, shape[0] + n_outputs)) 
+        self.gains = nn.Parameter(torch.zeros(net.n_context, shape[0] + n_outputs))
         self.is_custom = isinstance(net.inner, Custom)
         self.register_buffer("amounts", torch.tensor(net.is_amount), persistent=False)
         if self.is_custom:
