@@ -46,6 +46,7 @@ from .prepare.indices import box_mean as box_mean
 from .prepare.indices import enso_phase as enso_phase
 from .prepare.indices import field_panel as field_panel
 from .prepare.periods import find_periods as find_periods
+from .prepare.regrid import regrid as regrid
 from .prepare.reshape import add_lags as add_lags
 from .prepare.reshape import resample_series as resample_series
 from .prepare.reshape import scale_columns as scale_columns

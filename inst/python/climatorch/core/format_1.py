@@ -115,8 +115,7 @@ def to_format_2(state: Fields) -> Fields:
         fields = learned.pop("labels_").fields | {"temperatures": tuple(map(float, temperatures))}
         learned["target_"] = Part("Classes", fields)
     if "target_scaler_" in learned:
-        fields = {"scaler": learned.pop("target_scaler_"), "non_negative": False, "errors": None}
-        learned["target_"] = Part("numbers", fields)
+        learned["target_"] = _one_place(learned.pop("target_scaler_").fields)
     if "leads_" in learned:
         learned["last_step_"] = learned.pop("last_tick_")
     return rebuilt(state | {"learned": learned}, _migrated)
@@ -220,3 +219,24 @@ def _forecast_nets(nets: list[Part], loss: str, ridge: Any, ridge_share: float) 
     maps = [ridge] * nets[0].fields["net"].fields["n_targets"]
     linear = Part("linear_forecast", {"maps": maps, "n_lags": len(ridge.fields["weights"])})
     return fields | {"linear": linear}
+
+
+def _one_place(scaler: Fields) -> Part:
+    """A field regressor learned its target as it was, in every season, and had no intervals."""
+    cycle = {
+        "by": (),
+        "slots": np.zeros(1, int),
+        "n_harmonics": 0,
+        "coefficients": np.empty((0, 0)),
+    }
+    unknown = np.full((2, 12, 1), np.nan)
+    climate = {
+        "cycle": Part("climatology", cycle),
+        "coefficients": scaler["centre"].reshape(1, 1),
+        "slopes": np.zeros(1),
+        "centre": 0.0,
+        "scales": np.full((12, 1), scaler["scale"]),
+        **dict.fromkeys(("means", "deviations"), unknown[0]),
+        **dict.fromkeys(("edges", "shares"), unknown),
+    }
+    return Part("place_target", {"climate": Part("place_climate", climate)})

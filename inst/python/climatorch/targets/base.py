@@ -28,7 +28,7 @@ class Prediction(Protocol):
     def table(self) -> pd.DataFrame:
         """`prediction`, then the columns that describe the distribution."""
 
-    def terms(self, truth: Any, usual: Any = None) -> np.ndarray:
+    def terms(self, truth: Any) -> np.ndarray:
         """What the target's `metrics` are sums of."""
 
 
@@ -88,10 +88,9 @@ def score_sheets(
     predictions: Mapping[str, Prediction],
     truth: Any,
     metrics: Sequence[str],
-    usual: Any = None,
 ) -> tuple[ScoreSheet, ScoreSheet]:
     """The sheet that ranks models, and the same rows with the `metrics` to report."""
-    terms = {name: prediction.terms(truth, usual) for name, prediction in predictions.items()}
+    terms = {name: prediction.terms(truth) for name, prediction in predictions.items()}
     ranking, reported = (
         ScoreSheet(keys, terms, {name: target.metrics[name] for name in names})
         for names in (target.ranked_by, metrics)

@@ -45,7 +45,7 @@ class ClassPrediction:
         table.insert(0, "prediction", pd.Categorical.from_codes(codes, self.levels))
         return table
 
-    def terms(self, truth: pd.Categorical, usual: Any = None) -> np.ndarray:
+    def terms(self, truth: pd.Categorical) -> np.ndarray:
         return class_terms(
             pd.Index(self.levels).get_indexer(truth.categories)[truth.codes], self.vectors
         )

@@ -79,14 +79,13 @@ class NumberPrediction:
             table[["lower", "upper"]] = self.quantiles(interval_levels(level))
         return table
 
-    def terms(self, truth: np.ndarray, usual: Any = None) -> np.ndarray:
-        """`usual` is the climatology, from which anomalies are taken."""
+    def terms(self, truth: np.ndarray) -> np.ndarray:
         if self.quantiles is None:
             # Scores of the interval are then NaN.
-            terms = number_terms(truth, self.point, usual=usual)
+            terms = number_terms(truth, self.point)
             return np.pad(terms, ((0, 0), (0, 4)), constant_values=np.nan)
         levels = [*interval_levels(USUAL_LEVEL), *SCORED_LEVELS]
-        return number_terms(truth, self.point, self.quantiles(levels), usual=usual)
+        return number_terms(truth, self.point, self.quantiles(levels))
 
 
 @storable("numbers")

@@ -16,6 +16,7 @@ from climatorch.time.cycles import harmonics
 
 # Three harmonics follow a monsoon's sharp onset. A mean for each of 365 days would be mostly noise.
 HARMONICS = 3
+YEARS_OF_A_SEASON = 3
 CELLS_PER_BLOCK = 4096
 
 
@@ -57,13 +58,20 @@ class Climatology:
 
     @classmethod
     def of_field(cls, values: np.ndarray, parts: np.ndarray, axis: TimeAxis) -> "Climatology":
-        """By month or, for finer steps, by hour plus a smooth annual cycle."""
-        by = ("month",) if axis.unit == "month" else ("hour",)
-        if axis.unit == "month" or len(np.unique(parts[:, 1])) < 12:
+        """By month or, for finer steps, by hour plus a smooth annual cycle.
+
+        Part of the year, such as winters, has a cycle only if it recurs, and a simpler one.
+        """
+        by, n_months = (
+            ("month",) if axis.unit == "month" else ("hour",),
+            len(np.unique(parts[:, 1])),
+        )
+        recurs = n_months > 2 and np.ptp(parts[:, 0]) >= YEARS_OF_A_SEASON
+        if axis.unit == "month" or (n_months < 12 and not recurs):
             return cls.fit(values, parts, by)
-        slots = np.unique(own := _slots(parts, by))
-        design = np.hstack([own[:, None] == slots, harmonics(parts, HARMONICS)])
-        return cls(by, slots, HARMONICS, regress_cells(design, values))
+        slots, count = np.unique(own := _slots(parts, by)), max(1, HARMONICS * n_months // 12)
+        design = np.hstack([own[:, None] == slots, harmonics(parts, count)])
+        return cls(by, slots, count, regress_cells(design, values))
 
     def rows_at(self, parts: np.ndarray, series: Any = 0) -> np.ndarray:
         """Each date's slot, or -1 for one that was never seen."""

@@ -1,6 +1,6 @@
 """What the jobs on gridded fields share, whatever their target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -14,21 +14,16 @@ from climatorch.core.notes import Notes, reported_notes
 from climatorch.io.fields import assemble, grids
 from climatorch.io.fields.axes import Field
 from climatorch.jobs.base import Estimator, FitContext
-from climatorch.jobs.fields.baselines import FieldBaselines
-from climatorch.jobs.fields.nets import FieldNet
-from climatorch.jobs.fields.pattern_model import PatternModel
-from climatorch.jobs.fields.scoring import field_tables, scored_forecasts
+from climatorch.jobs.fields.drift import N_EOFS, Link, has_room_for_trend
+from climatorch.jobs.fields.patterns import eof_scores, field_eofs
 from climatorch.jobs.fields.shuffles import map_shuffles
 from climatorch.jobs.fields.task import FieldTask
-from climatorch.jobs.fields.usual import Usual
-from climatorch.nets import as_net
-from climatorch.samples.maps.labels import read_labels
 from climatorch.samples.maps.layout import FieldLayout
 from climatorch.samples.maps.maps import LabelledMaps, Maps
 from climatorch.samples.maps.scaling import MapScaler
-from climatorch.scores.sheet import MODEL, HeldOut
 from climatorch.scores.shuffles import Shuffles, chosen_leads, sampled
-from climatorch.targets.base import Target, score_sheets
+from climatorch.targets.places.columns import column_means
+from climatorch.time.axis import TimeAxis
 from climatorch.time.splits import Period, require_no_groups
 from climatorch.training.options import TrainOptions
 
@@ -38,13 +33,13 @@ MAX_SHUFFLED_ORIGINS = 1000
 class FieldModel(Estimator):
     kinds = ("field_model",)
     sample_name = "window"
-    target_type: ClassVar[type[Target]]
-    # The scores to report, and the one that `score` gives.
-    metrics: ClassVar[tuple[str, ...]]
-    scored_by: ClassVar[str]
+    # The name of the loss that importance measures.
+    shuffle_loss: ClassVar[str]
     target_: Any
-    # Format 1 learned the target as it was, in every season.
-    usual_: Usual = Usual()
+    # The months that training had labels for. Empty if it spanned under a year, and in format 1.
+    months_: tuple[int, ...] = ()
+    # For a label of several steps.
+    span_ = 1
 
     def __init__(
         self,
@@ -73,31 +68,6 @@ class FieldModel(Estimator):
         """
         return self._fit_all(X, y)
 
-    def predict(self, X: Field) -> pd.DataFrame:
-        """Forecast from each time step of the field.
-
-        Returns
-        -------
-        pandas.DataFrame
-            [`member`,] `origin`, `lead`, `time`, `prediction` and, for classes, `prob_<class>`.
-        """
-        maps, origins, outputs = self._new_outputs(X)
-        table = self._keys(maps, origins).join(self.target_.predict(outputs).table())
-        return table[self._is_seen(maps, origins)].reset_index(drop=True)
-
-    def score(self, X: Field, y: Any) -> float:
-        """The accuracy of classes, or R2 of numbers, over all forecasts that have a label."""
-        maps, origins, outputs = self._new_outputs(X)
-        truth = self._labels_ahead(maps, y, Notes(), origins)
-        if not (known := np.asarray(pd.notna(truth)) & self._is_seen(maps, origins)).any():
-            raise InputError("No forecast from this field has a label to be scored against.")
-        terms = self.target_.predict(outputs).take(known).terms(truth[known])
-        return self.target_.metrics[self.scored_by].of(terms).estimate()
-
-    def predict_table(self, X: Field) -> pd.DataFrame:
-        """As `predict`."""
-        return self.predict(X)
-
     def read(
         self, X: Field, y: Any, notes: Notes, groups: Any = None, folds: Any = None
     ) -> LabelledMaps:
@@ -115,55 +85,6 @@ class FieldModel(Estimator):
             name: one._labelled(first.layout, first.maps, y, notes) for name, one in models.items()
         }
 
-    def held_out(
-        self, samples: LabelledMaps, splits: Sequence[Period], notes: Notes
-    ) -> list[HeldOut]:
-        axis, maps = self.layout_.axis, self._standardised(samples.maps, notes)
-        has_label, results = replace(samples, maps=maps).has_label, []
-        baselines = FieldBaselines(
-            replace(samples, maps=maps), self.target_, self._cell_weights(), splits[0]
-        )
-        for period in splits:
-            start, stop = map(axis.first_step_from, (period.start, period.stop))
-            origins = self._origins(
-                maps, has_label & (start <= maps.steps) & (maps.steps < stop), notes
-            )
-            is_seen = self._is_seen(maps, origins, notes)
-            kept, keys, truth = scored_forecasts(
-                samples, maps, origins, is_seen, self.target_, splits[0], notes
-            )
-            own = self.target_.predict(self._outputs(maps, origins)).take(kept)
-            others = {name: one.take(kept) for name, one in baselines(origins).items()}
-            usual = others["climatology"].vectors[:, 0]
-            ranking, sheet = score_sheets(
-                self.target_, keys, {MODEL: own} | others, truth, self.metrics, usual
-            )
-            table = self._keys(maps, origins)[kept].reset_index(drop=True).assign(truth=truth)
-            results.append(HeldOut(ranking, {"scores": sheet}, table.join(own.table())))
-        return results
-
-    def result_tables(self, held: HeldOut, samples: LabelledMaps) -> dict[str, pd.DataFrame]:
-        return field_tables(held)
-
-    def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
-        leads, maps = chosen_leads(lead, self.leads_), self._new_maps(X, notes)
-        maps = maps.take(maps.steps > self.last_step_ - self.predictor_.windows[-1]).in_memory()
-        labels = self._held_out_labels(maps) if y is None else self._labels_ahead(maps, y, notes)
-        truth = self.target_.as_vectors(labels)
-        truth = truth.reshape(len(maps.steps), len(leads), truth.shape[1])[:, leads]
-        wanted = (maps.steps > self.last_step_) & np.isfinite(truth).any(axis=(1, 2))
-        origins = self._origins(maps, wanted, notes) if wanted.any() else np.flatnonzero(wanted)
-        origins = sampled(origins, MAX_SHUFFLED_ORIGINS, "origin", notes)
-
-        def losses(values: np.ndarray) -> np.ndarray:
-            found = self.target_.predict(self._outputs(replace(maps, values=values), origins))
-            vectors = found.vectors.reshape(len(origins), len(leads), -1)[:, leads]
-            return np.nanmean(((vectors - truth[origins]) ** 2).sum(axis=2), axis=1)
-
-        return map_shuffles(
-            self.layout_, maps, origins, self.leads_, losses, self.target_.squared_error
-        )
-
     def first_unseen(self, samples: LabelledMaps) -> int:
         axis = self.layout_.axis
         return axis.tick_on(samples.layout.axis, axis.step_ticks(self.last_step_ + 1))
@@ -173,7 +94,6 @@ class FieldModel(Estimator):
 
     def facts(self) -> dict[str, Any]:
         labels = {"Leads": self.leads_, "Label": self.label_name_}
-        labels |= self.target_.facts() if self.usual_.cycle is None else {}
         return {"Job": "Predict from a field"} | self.layout_.facts() | labels
 
     def describe(self) -> dict[str, Any]:
@@ -183,7 +103,7 @@ class FieldModel(Estimator):
         }
 
     def _labelled(self, layout: FieldLayout, maps: Maps, y: Any, notes: Notes) -> LabelledMaps:
-        labels = read_labels(y, self.leads, layout.axis, maps.member_names, self.target_type, notes)
+        labels = self._read_labels(y, self.leads, layout.axis, maps.member_names, notes)
         if not (samples := LabelledMaps(layout, maps, labels)).has_label.any():
             raise InputError(
                 f"No label lies a lead after a map: the field runs {_span(layout, maps.steps)}, "
@@ -191,37 +111,110 @@ class FieldModel(Estimator):
             )
         return samples
 
-    def _fit(self, samples: LabelledMaps, split: Period, context: FitContext) -> None:
-        net, layout, notes = as_net(self.model), samples.layout, context.notes
-        window = None if self.window is None else whole_number(self.window, "window")
-        labels = samples.labels.before(layout.axis.first_step_from(split.start))
-        maps = samples.maps.take(samples.maps.steps <= labels.last_step)
-        if not LabelledMaps(layout, maps, labels).has_label.any():
+    def _read_labels(
+        self, y: Any, leads: Any, axis: TimeAxis, members: list[Any] | None, notes: Notes
+    ) -> Any:
+        raise NotImplementedError
+
+    def _window(self) -> int | None:
+        return None if self.window is None else whole_number(self.window, "window")
+
+    def _training_part(self, samples: LabelledMaps, split: Period, notes: Notes) -> LabelledMaps:
+        layout, axis = samples.layout, samples.layout.axis
+        labels = samples.labels.before(axis.first_step_from(split.start))
+        part = LabelledMaps(
+            layout, samples.maps.take(samples.maps.steps <= labels.last_step), labels
+        )
+        if not part.has_label.any():
             raise InputError("No training origin has a label. Give a longer training period.")
         self.layout_, self.leads_, self.label_name_ = layout, labels.leads, labels.name
-        self.last_step_, self.scaler_ = int(labels.last_step), MapScaler.fit(maps, layout, notes)
-        maps = self._standardised(maps, notes)
-        ahead, now = labels.ahead(maps.members, maps.steps), labels.at(maps.members, maps.steps)
-        has_label = ~np.isnan(ahead).all(axis=1)
-        unlabelled = ~has_label & (maps.steps + min(self.leads_) <= self.last_step_)
-        notes.add(unlabelled.sum(), "origin", "left out of training for having no label")
-        self.usual_ = Usual.fit(labels, maps.steps.min(), layout.axis, layout.is_detrended)
-        ahead = ahead - self.usual_.at(maps.steps[:, None] + np.array(self.leads_), layout.axis)
-        now = now - self.usual_.at(maps.steps, layout.axis)
-        target = self.target_type.fit(labels.as_given(ahead[~np.isnan(ahead)]))
-        task = FieldTask(
+        self.last_step_, self.span_ = int(labels.last_step), labels.span
+        steps = labels.targets_from(part.maps.steps.min()).step.to_numpy()
+        has_years = np.ptp(steps) * axis.step_in_days() > 365
+        self.months_ = tuple(np.unique(axis.step_parts(steps)[:, 1]).tolist()) if has_years else ()
+        return part
+
+    def _fit_scaler(
+        self, part: LabelledMaps, vectors_of: Callable[[np.ndarray], np.ndarray], notes: Notes
+    ) -> tuple[Maps, np.ndarray, Link]:
+        """The standardised maps, their leading scores, and how closely they go with the target."""
+        layout, labels = part.layout, part.labels
+        self.scaler_ = MapScaler.fit(part.maps, layout, notes)
+        maps = self._standardised(part.maps, notes)
+        scores = eof_scores(field_eofs(maps, self._cell_weights(), N_EOFS), maps)
+        for lag in sorted({0, min(labels.leads)}):
+            later = vectors_of(labels.at(maps.members, maps.steps + lag))
+            if (link := Link.of(scores, later, maps.steps, lag)).carries_drift:
+                break
+        if not link.carries_drift and has_room_for_trend(maps.steps, layout.axis):
+            self.scaler_ = MapScaler.fit(part.maps, layout, notes, detrend=True)
+            maps = self._standardised(part.maps, notes)
+        has_label = replace(part, maps=maps).has_label
+        is_due = maps.steps + min(self.leads_) + self.span_ - 1 <= self.last_step_
+        notes.add((~has_label & is_due).sum(), "origin", "left out of training for having no label")
+        self.n_train_ = int(has_label.sum())
+        return maps, scores, link
+
+    def _task(
+        self, context: FitContext, maps: Maps, ahead: np.ndarray, now: np.ndarray, target: Any
+    ) -> FieldTask:
+        return FieldTask(
             **vars(context),
             maps=maps,
-            axis=layout.axis,
+            axis=self.layout_.axis,
             cell_weights=self._cell_weights(),
-            leads=labels.leads,
-            ahead=target.encode(labels.as_given(ahead.ravel())).reshape(ahead.shape),
-            now=target.encode(labels.as_given(now)),
+            leads=self.leads_,
+            ahead=ahead,
+            now=now,
             target=target,
+            span=self.span_,
         )
-        self.n_train_ = int(has_label.sum())
-        self.predictor_, self.target_ = (
-            PatternModel.fit(task, window) if net is None else FieldNet.fit(task, net, window or 1)
+
+    def _held_origins(self, samples: LabelledMaps, period: Period, notes: Notes) -> np.ndarray:
+        """`samples` has standardised maps."""
+        start, stop = map(self.layout_.axis.first_step_from, (period.start, period.stop))
+        steps = samples.maps.steps
+        return self._origins(
+            samples.maps, samples.has_label & (start <= steps) & (steps < stop), notes
+        )
+
+    def _outputs(self, maps: Maps, origins: np.ndarray) -> np.ndarray:
+        """(origins, leads, ...)"""
+        outputs = self.predictor_.outputs(
+            maps, origins, self.layout_.axis, self._prediction_device()
+        )
+        return outputs.reshape(len(origins), len(self.leads_), -1)
+
+    def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
+        leads, maps = chosen_leads(lead, self.leads_), self._new_maps(X, notes)
+        maps = maps.take(maps.steps > self.last_step_ - self.predictor_.windows[-1]).in_memory()
+        if y is None and not self.evaluation_:
+            raise InputError("This fit held nothing out, so give later maps and their labels.")
+        truth, vectors_of = self._explained(maps, y, notes)
+        truth = truth[:, leads]
+        wanted = (maps.steps > self.last_step_) & np.isfinite(truth).any(axis=(1, 2))
+        origins = self._origins(maps, wanted, notes) if wanted.any() else np.flatnonzero(wanted)
+        origins = sampled(origins, MAX_SHUFFLED_ORIGINS, "origin", notes)
+
+        def losses(values: np.ndarray) -> np.ndarray:
+            found = vectors_of(self._outputs(replace(maps, values=values), origins), origins)
+            squares = (found[:, leads] - truth[origins]) ** 2
+            return np.nan_to_num(self._shuffle_loss(squares))
+
+        return map_shuffles(self.layout_, maps, origins, self.leads_, losses, self.shuffle_loss)
+
+    def _explained(self, maps: Maps, y: Any, notes: Notes) -> tuple[np.ndarray, Any]:
+        """The truth as (maps, leads, columns), and what gives the same of outputs and origins."""
+        raise NotImplementedError
+
+    def _shuffle_loss(self, squares: np.ndarray) -> np.ndarray:
+        return column_means(squares.reshape(len(squares), -1).T)
+
+    def _held_rows(self, maps: Maps, held: pd.DataFrame) -> np.ndarray:
+        """The position of each held-out prediction among all maps and leads, or -1."""
+        keys = self._keys(maps, np.arange(len(maps.steps))).drop(columns="time").astype(str)
+        return pd.MultiIndex.from_frame(keys).get_indexer(
+            pd.MultiIndex.from_frame(held[list(keys)].astype(str))
         )
 
     def _standardised(self, maps: Maps, notes: Notes) -> Maps:
@@ -256,18 +249,10 @@ class FieldModel(Estimator):
         notes.add((enough & (lengths < longest)).sum(), "origin", reason)
         return np.flatnonzero(enough)
 
-    def _outputs(self, maps: Maps, origins: np.ndarray) -> np.ndarray:
-        axis = self.layout_.axis
-        outputs = self.predictor_.outputs(maps, origins, axis, self._prediction_device())
-        if self.usual_.cycle is None:
-            return outputs
-        usual = self.usual_.at(maps.steps[origins, None] + np.array(self.leads_), axis)
-        return outputs + (usual / self.target_.scaler.scale).reshape(outputs.shape)
-
     def _is_seen(self, maps: Maps, origins: np.ndarray, notes: Notes | None = None) -> np.ndarray:
         """Mark the forecasts, by origin and lead, that are for a season which training had."""
         steps = (maps.steps[origins, None] + np.array(self.leads_)).ravel()
-        is_seen = self.usual_.is_seen(steps, self.layout_.axis)
+        is_seen = np.isin(self.layout_.axis.step_parts(steps)[:, 1], self.months_ or range(1, 13))
         if notes is not None:
             notes.add(
                 (~is_seen).sum(), "forecast", "left out, being for a season that training lacked"
@@ -286,19 +271,6 @@ class FieldModel(Estimator):
         if maps.member_names is not None:
             table.insert(0, "member", pd.Index(maps.member_names)[maps.members[rows]])
         return table
-
-    def _labels_ahead(self, maps: Maps, y: Any, notes: Notes, origins: Any = slice(None)) -> Any:
-        """One for each origin and lead."""
-        axis = self.layout_.axis
-        labels = read_labels(y, self.leads_, axis, maps.member_names, self.target_type, notes)
-        return labels.as_given(labels.ahead(maps.members[origins], maps.steps[origins]).ravel())
-
-    def _held_out_labels(self, maps: Maps) -> pd.Series:
-        if not self.evaluation_:
-            raise InputError("This fit held nothing out, so give later maps and their labels.")
-        rows = self._keys(maps, np.arange(len(maps.steps))).drop(columns="time").astype(str)
-        held = self.evaluation_["predictions"]
-        return rows.merge(held[list(rows)].astype(str).assign(truth=held.truth), "left").truth
 
 
 def _span(layout: FieldLayout, steps: np.ndarray) -> str:

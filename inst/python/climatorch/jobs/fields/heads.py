@@ -14,7 +14,6 @@ from climatorch.linear.blending import blend_shares
 from climatorch.linear.eofs import TINY
 from climatorch.linear.logistic import fit_logistic
 from climatorch.linear.ridge import Moments, Ridge, ridge_by_folds
-from climatorch.time.splits import blocked_folds
 
 # A light penalty, which only keeps well-separated classes from giving infinite logits.
 LINK_STRENGTH = 10.0
@@ -35,6 +34,14 @@ class Candidate:
     def then(self, link: Affine) -> "Candidate":
         return Candidate(self.affine.then(link), link(self.held_out))
 
+    @classmethod
+    def blended(cls, candidates: list["Candidate"], shares: np.ndarray) -> "Candidate":
+        parts = zip(
+            *((c.affine.weights, c.affine.bias, c.held_out) for c in candidates), strict=True
+        )
+        weights, bias, held_out = (np.tensordot(shares, part, 1) for part in parts)
+        return cls(Affine(weights, bias), held_out)
+
 
 def fit_head(
     task: FieldTask,
@@ -43,7 +50,7 @@ def fit_head(
     inputs: np.ndarray,
     evolved: np.ndarray,
     weights: np.ndarray,
-) -> Affine:
+) -> Candidate:
     """A map from `inputs` and `evolved`, side by side, to a value or to class logits.
 
     The evolved state is best where the field shows the target itself. A direct regression also
@@ -51,7 +58,7 @@ def fit_head(
     """
     rows, lead = history.positions[:, 0], task.leads[at]
     target = task.ahead[rows, at]
-    folds = blocked_folds(history.steps, gap=lead + history.length)
+    folds = task.folds(rows, lead, history.length)
     if not task.n_classes:
         own, direct = _candidates(
             ridge_by_folds(inputs, [target[:, None]], folds, weights), evolved
@@ -82,12 +89,11 @@ def _candidates(direct: list[tuple[Affine, np.ndarray]], evolved: np.ndarray) ->
     ]
 
 
-def _blend(candidates: list[Candidate], loss: Callable[[np.ndarray], float]) -> Affine:
+def _blend(candidates: list[Candidate], loss: Callable[[np.ndarray], float]) -> Candidate:
     """The first candidate alone, unless the held-out blocks clearly favour a blend."""
     prior = np.eye(len(candidates))[0]
     shares = blend_shares([one.held_out for one in candidates], loss, prior, BLEND_CAUTION)
-    weights = np.tensordot(shares, [one.affine.weights for one in candidates], 1)
-    return Affine(weights, shares @ [one.affine.bias for one in candidates])
+    return Candidate.blended(candidates, shares)
 
 
 def _later_state(state: np.ndarray, positions: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -12,12 +12,14 @@ from climatorch.core.parts import storable
 from climatorch.jobs.fields.task import FieldTask
 from climatorch.nets import MLP, Linear, Net
 from climatorch.samples.maps.maps import Maps
-from climatorch.targets.base import Target
 from climatorch.time.axis import TimeAxis
 from climatorch.time.splits import Record
 from climatorch.training.maps import MapBatches
 from climatorch.training.options import TrainOptions, tuned_training
 from climatorch.training.trained import TrainedNet
+
+# On a grid this coarse, pooling would lose the positions that tell places apart.
+FEW_CELLS = 400
 
 
 @storable("field_net")
@@ -27,7 +29,8 @@ class FieldNet:
     window: int
 
     @classmethod
-    def fit(cls, task: FieldTask, net: Net, window: int) -> tuple["FieldNet", Target]:
+    def fit(cls, task: FieldTask, net: Net, window: int) -> tuple["FieldNet", np.ndarray]:
+        """Also the outputs for the maps that validated it, and NaN for the others."""
         origins, histories = task.origins(window), task.maps.histories(window)
         options = _options(task, net, window)
         train, held = _split(task, origins, options.setting("validation"))
@@ -35,18 +38,18 @@ class FieldNet:
         def batches(rows: np.ndarray) -> MapBatches:
             return MapBatches(task.maps, histories[rows], task.ahead[rows], task.device)
 
+        is_to_places = task.ahead.shape[1] > len(task.leads)
+        if is_to_places and math.prod(task.maps.values.shape[2:]) <= FEW_CELLS:
+            net = net.with_defaults(filters=(32, 32, 16), max_pool=1, pool_to=0)
         net = net.with_defaults(filters=(8, 16, 32), dropout=0.2)
-        validation, width = (
-            batches(held) if len(held) else None,
-            len(task.leads) * task.target.width,
-        )
+        validation = batches(held) if len(held) else None
+        held_out = np.full((len(task.ahead), task.ahead.shape[1] * task.target.width), np.nan)
         trained = TrainedNet.fit(
-            net, width, batches(train), validation, task.loss(), options, task.rng
+            net, held_out.shape[1], batches(train), validation, task.loss(), options, task.rng
         )
-        if validation is None or not task.n_classes:
-            return cls([trained], window), task.target
-        outputs, blocks = trained.outputs(validation, task.device), task.maps.steps[held]
-        return cls([trained], window), task.target.calibrated(outputs, task.ahead[held], blocks)
+        if validation is not None:
+            held_out[held] = trained.outputs(validation, task.device)
+        return cls([trained], window), held_out
 
     @property
     def windows(self) -> tuple[int, ...]:
@@ -84,7 +87,7 @@ def _split(task: FieldTask, origins: np.ndarray, share: float) -> tuple[np.ndarr
     record = Record(task.axis.step_ticks(np.unique(steps)), task.axis)
     # However small the share, one step validates.
     start = task.axis.first_step_from(record.cut(max(share, 1 / len(record.ticks)), "validation"))
-    train = origins[steps + max(task.leads) < start + min(task.leads)]
+    train = origins[steps + max(task.leads) + task.span <= start + min(task.leads)]
     if not len(train) or np.isnan(task.ahead[train]).all(axis=0).any():
         raise InputError(
             f"A `validation` share of {share:g} leaves none of {len(origins)} origins to train "

@@ -1,4 +1,4 @@
-"""The automatic field model: a blend of linear forecasts from the field's leading patterns.
+"""The automatic model of classes, or of an index that the field shows: a blend of linear forecasts.
 
 A century of months holds few independent events, too few for a network to beat this.
 """
@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.jobs.fields.dynamics import Dynamics
 from climatorch.jobs.fields.heads import fit_head
@@ -18,9 +17,7 @@ from climatorch.jobs.fields.patterns import Patterns
 from climatorch.jobs.fields.task import MIN_ORIGINS, FieldTask
 from climatorch.linear.affine import Affine
 from climatorch.samples.maps.maps import Maps
-from climatorch.targets.base import Target
 from climatorch.time.axis import TimeAxis
-from climatorch.time.splits import blocked_folds
 
 WINDOWS = (1, 6, 24)
 
@@ -47,27 +44,21 @@ class PatternModel:
     nets: ClassVar[list[Any]] = []
 
     @classmethod
-    def fit(cls, task: FieldTask, window: int | None) -> tuple["PatternModel", Target]:
+    def fit(cls, task: FieldTask, window: int | None) -> tuple["PatternModel", np.ndarray]:
+        """Also the outputs for each map while it was held out, or NaN."""
         shortest, *longer = WINDOWS if window is None else (window,)
         task.origins(shortest)
-        unused = sorted(set(task.options.given()) - {"class_weights", "device"})
-        reason = 'unused, as "auto" is solved exactly'
-        task.notes.add(len(unused), "training option", reason, unused)
+        task.note_unused_options()
         # A longer window is learned only if at least half of the origins have it.
         enough = np.maximum(MIN_ORIGINS, (~np.isnan(task.ahead)).sum(axis=0) / 2)
         longer = [length for length in longer if (task.usable(length).sum(axis=0) >= enough).all()]
-        longer = [length for length in longer if _leaves_training(task, length)]
-        if not _leaves_training(task, shortest):
-            raise InputError(
-                f"A lead of {max(task.leads)} from a window of {shortest} needs a gap of "
-                f"{max(task.leads) + shortest} steps around each fold, which leaves too few of the "
-                f"{len(task.ahead):,} maps to learn from. Give a longer record, or shorter leads "
-                "or window."
-            )
+        longer = [length for length in longer if task.leaves_training(length)]
+        task.require_folds(shortest)
         patterns = Patterns.fit(task)
         projected, lags = patterns.project(task.maps), PatternLags()
-        models = [_fit_window(task, projected, lags, length) for length in (shortest, *longer)]
-        return cls(patterns, models, task.leads, lags), task.target
+        held_out = np.full((*task.ahead.shape, task.target.width), np.nan)
+        models = [_fit_window(task, projected, lags, one, held_out) for one in (shortest, *longer)]
+        return cls(patterns, models, task.leads, lags), held_out
 
     @property
     def windows(self) -> tuple[int, ...]:
@@ -96,8 +87,13 @@ class PatternModel:
 
 
 def _fit_window(
-    task: FieldTask, projected: tuple[np.ndarray, np.ndarray], lags: PatternLags, length: int
+    task: FieldTask,
+    projected: tuple[np.ndarray, np.ndarray],
+    lags: PatternLags,
+    length: int,
+    held_out: np.ndarray,
 ) -> WindowModel:
+    """Its outputs for held-out maps overwrite those of shorter windows in `held_out`."""
     positions, steps = task.maps.histories(length), task.maps.steps
     origins = np.flatnonzero((positions >= 0).all(axis=1))
     history = History(*projected, positions, steps).take(origins)
@@ -108,15 +104,11 @@ def _fit_window(
         history, following, weights / weights.mean(), task.axis, task.leads
     )
     inputs = lags(history, task.axis)
-    heads = [
-        fit_head(task, at, history.take(known), inputs[known], evolved[known, at], weights[known])
-        for at, known in enumerate(~np.isnan(task.ahead[origins]).T)
-    ]
+    heads = []
+    for at, known in enumerate(~np.isnan(task.ahead[origins]).T):
+        head = fit_head(
+            task, at, history.take(known), inputs[known], evolved[known, at], weights[known]
+        )
+        heads.append(head.affine)
+        held_out[origins[known], at] = head.held_out
     return WindowModel(length, dynamics, heads)
-
-
-def _leaves_training(task: FieldTask, window: int) -> bool:
-    """Whether most folds still have origins beyond their gap. The rest count as having no skill."""
-    steps = task.maps.steps[task.usable(window)[:, -1]]
-    folds = blocked_folds(steps, max(task.leads) + window)
-    return bool(np.median([np.count_nonzero(~skipped) for _, skipped in folds]) >= MIN_ORIGINS / 2)

@@ -17,6 +17,7 @@ from climatorch.time.cycles import harmonics
 from climatorch.time.splits import blocked_folds
 
 N_PATTERNS = 120
+MAPS_FOR_EOFS = 1500
 COPIES_OF_SAMPLE = 4
 N_STATE_PATTERNS = 30
 MAX_STATES = 4
@@ -85,3 +86,15 @@ def _explained(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The share of each cell's variance that a regression on `columns` explains."""
     basis = linalg.orth(columns - columns.mean(axis=0)).astype(np.float32)
     return ((basis.T @ rows) ** 2).sum(axis=0) / np.maximum(len(rows) * rows.var(axis=0), TINY)
+
+
+def field_eofs(maps: Maps, cell_weights: np.ndarray, count: int) -> Affine:
+    """Of a random sample of the maps, which fits in memory."""
+    most = max(2, min(MAPS_FOR_EOFS, memory.budget() // COPIES_OF_SAMPLE // maps.map_bytes))
+    sample = maps.in_memory(np.sort(np.random.default_rng(0).permutation(len(maps.steps))[:most]))
+    roots = np.sqrt(cell_weights / cell_weights.mean()).astype(np.float32).ravel()
+    return leading_eofs(sample.values.reshape(len(sample.steps), -1), roots, count)
+
+
+def eof_scores(eofs: Affine, maps: Maps) -> np.ndarray:
+    return np.vstack([eofs(one.values.reshape(len(one.steps), -1)) for one in maps.blocks()])

@@ -1,8 +1,8 @@
 """The labels of a field model, placed by the date that each one describes."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,11 +28,15 @@ def keys_of(members: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class DatedLabels:
-    """For each lead, the `member`, the `step` described and the `value`: a number or a code."""
+    """For each lead, the `member`, the `step` described and the `value`: a number or a code.
+
+    A label describes `span` steps, of which `step` is the first.
+    """
 
     name: str
     levels: list[Any] | None
     by_lead: dict[int, pd.DataFrame]
+    span: int = field(default=1, kw_only=True)
 
     @property
     def leads(self) -> tuple[int, ...]:
@@ -45,11 +49,17 @@ class DatedLabels:
 
     @property
     def last_step(self) -> float:
-        """NaN where there is no label."""
-        return pd.concat(self.by_lead.values()).step.max()
+        """The last that any label describes. NaN where there is none."""
+        return pd.concat(self.by_lead.values()).step.max() + self.span - 1
 
-    def before(self, step: int) -> "DatedLabels":
-        return replace(self, by_lead={k: t[t.step < step] for k, t in self.by_lead.items()})
+    def before(self, step: int) -> Self:
+        earlier = {k: t[t.step + self.span <= step] for k, t in self.by_lead.items()}
+        return replace(self, by_lead=earlier)
+
+    def targets_from(self, origin: int) -> pd.DataFrame:
+        """The labels of the origins from that step on, once each."""
+        tables = [table[table.step >= origin + lead] for lead, table in self.by_lead.items()]
+        return pd.concat(tables).drop_duplicates()
 
     def ahead(self, members: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """(origins, leads), with NaN where there is no label."""
@@ -59,10 +69,10 @@ class DatedLabels:
         return _look_up(self.record, members, steps)
 
     def latest(self, members: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The last label at or before each step, and its own step."""
+        """The last label that is known at each step, and its own step."""
         record = self.record.sort_values(["member", "step"])
         known = keys_of(record.member.to_numpy(), record.step.to_numpy())
-        rows = np.searchsorted(known, keys_of(members, steps), side="right") - 1
+        rows = np.searchsorted(known, keys_of(members, steps - self.span + 1), side="right") - 1
         is_own = (rows >= 0) & (record.member.to_numpy()[rows] == members)
         return np.where(is_own, record.value.to_numpy()[rows], np.nan), record.step.to_numpy()[rows]
 
@@ -79,13 +89,13 @@ def _look_up(table: pd.DataFrame, members: np.ndarray, steps: np.ndarray) -> np.
 
 
 def read_labels(
-    y: Any, leads: Any, axis: TimeAxis, members: list[Any] | None, kind: Any, notes: Notes
+    y: Any, leads: Any, axis: TimeAxis, members: list[Any] | None, read: Any, notes: Notes
 ) -> DatedLabels:
-    """`kind` is the class of the target, which reads the values."""
-    table, dates, owners = _label_table(y)
+    """`read` turns a column of values, and the notes, into numbers or a categorical."""
+    table, dates, owners = label_table(y)
     columns, shifts = _lead_columns(table, leads)
     used = table[list(dict.fromkeys(columns.values()))]
-    values, levels = _values(used, kind, notes)
+    values, levels = _values(used, read, notes)
     parts = date_parts(dates)
     exists = calendars.exist_in(parts, axis.calendar)
     notes.add((~exists).sum(), "label", f"dropped, as the {axis.calendar} calendar lacks the date")
@@ -99,7 +109,7 @@ def read_labels(
     return DatedLabels("target" if shifts else str(used.columns[0]), levels, by_lead)
 
 
-def _label_table(y: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
+def label_table(y: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
     """Split the labels into their values, their dates and their members."""
     y = y.to_series() if hasattr(y, "coords") else y
     if isinstance(y, pd.Series):
@@ -157,10 +167,10 @@ def _lead_columns(table: pd.DataFrame, leads: Any) -> tuple[dict[int, Any], bool
     return {lead: wide[lead] for lead in wanted}, True
 
 
-def _values(table: pd.DataFrame, kind: Any, notes: Notes) -> tuple[pd.DataFrame, list[Any] | None]:
+def _values(table: pd.DataFrame, read: Any, notes: Notes) -> tuple[pd.DataFrame, list[Any] | None]:
     """Numbers, or class codes with their levels. All the leads' columns are read as one."""
     joined = pd.concat([table[name] for name in table], ignore_index=True)
-    labels, levels = kind.read(joined.rename(table.columns[0]), notes), None
+    labels, levels = read(joined.rename(table.columns[0]), notes), None
     if isinstance(labels, pd.Categorical):
         levels = labels.categories.tolist()
         labels = np.where(labels.codes < 0, np.nan, labels.codes)

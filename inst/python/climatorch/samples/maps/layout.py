@@ -10,7 +10,7 @@ from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
 from climatorch.core.parts import storable
 from climatorch.io.fields import assemble, grids, projections, select, units
-from climatorch.io.fields.axes import Field
+from climatorch.io.fields.axes import Field, xarray
 from climatorch.samples.maps.disk import DiskMaps
 from climatorch.samples.maps.maps import Maps
 from climatorch.time import calendars
@@ -76,6 +76,23 @@ class FieldLayout:
             "Grid": grid,
             "Time step": self.axis,
         }
+
+    def as_field(self, values: np.ndarray) -> Field:
+        """From (channels, rows, columns)."""
+        dims = ("y", "x") if self.lat.ndim == 2 else ("lat", "lon")
+        coords: dict[str, Any] = {"lat": self.lat, "lon": self.lon}
+        if self.lat.ndim == 2:
+            coords = {name: (dims, one) for name, one in coords.items()}
+            coords |= {} if self.y is None else {"y": self.y, "x": self.x}
+        crs = {"crs": self.crs} if self.crs else {}
+        return assemble.stack_variables(
+            [
+                xarray().DataArray(
+                    one.astype(np.float32), coords, dims, name, {"units": unit} | crs
+                )
+                for one, (name, unit) in zip(values, self.channels.items(), strict=True)
+            ]
+        )
 
     def read(self, field: Field) -> Maps:
         steps = self._steps(select.require_dates(field))

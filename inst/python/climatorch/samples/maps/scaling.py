@@ -27,7 +27,7 @@ class MapScaler:
     """Takes anomalies, scales each channel as a whole, and sets land and gaps to zero.
 
     Given anomalies are centred anew where their base period or trend reaches into later years, so
-    that it drops out. `trend` is then each cell's change in a step.
+    that it drops out. `trend`, where one is removed, is each cell's change in a step.
     """
 
     climatology: Climatology | None
@@ -36,17 +36,19 @@ class MapScaler:
     trend: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, maps: Maps, layout: FieldLayout, notes: Notes) -> "MapScaler":
+    def fit(
+        cls, maps: Maps, layout: FieldLayout, notes: Notes, detrend: bool = False
+    ) -> "MapScaler":
         counts: Any = sum((~np.isnan(block.values)).sum(axis=0) for block in maps.blocks())
         has_data = counts > counts.max(axis=(1, 2), keepdims=True) / 2
         notes.add((~has_data & (counts > 0)).sum(), "cell", "masked for being mostly missing")
         trend = None
-        if layout.is_detrended:
+        if detrend or layout.is_detrended:
             trend = np.hstack(
                 [seasonal_slope(c, maps.steps, layout.axis) for c in maps.cell_blocks()]
             )
         cycle = _climatology(maps, layout.axis, trend)
-        if _has_base_within(layout, maps):
+        if trend is None and _has_base_within(layout, maps):
             cycle = replace(cycle, coefficients=np.zeros_like(cycle.coefficients))
         squares, n_known, largest = np.zeros((3, len(has_data)))
         for block in maps.blocks():
@@ -71,6 +73,10 @@ class MapScaler:
         return cls(
             cycle, has_data & np.isfinite(spreads), Scaler(np.zeros_like(spreads), spreads), trend
         )
+
+    def centred_on(self, maps: Maps, axis: TimeAxis) -> "MapScaler":
+        """With the seasonal cycle of other maps, such as a climate model's, and no trend."""
+        return replace(self, climatology=_climatology(maps, axis), trend=None)
 
     def _scaled(
         self, axis: TimeAxis, values: np.ndarray, steps: np.ndarray
