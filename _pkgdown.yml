@@ -42,11 +42,14 @@ reference:
       - fit_simulator
       - predict.climatorch_simulator
   - title: Predict from fields
-    desc: From gridded NetCDF to a class or an index for each lead.
+    desc: From gridded NetCDF to a class, an index, stations or a map for each lead.
     contents:
       - fit_field_model
       - predict.climatorch_field_model
+      - predict_field
       - autoplot.climatorch_field_model
+      - autoplot.climatorch_outlook
+      - regrid
       - read_field
       - as_field
       - anomalies

@@ -26,8 +26,8 @@
 input_importance <- function(fit, data, truth = NULL, lead = NULL, repeats = NULL, module = NULL) {
   require_fit(fit)
   call <- rlang::current_env()
-  if (is.data.frame(truth)) {
-    truth <- field_labels(truth, rlang::quo(NULL), rlang::quo(NULL), call)
+  if (is.data.frame(truth) || inherits(truth, "climatorch_field")) {
+    truth <- field_targets(truth, field_roles(fit), call)$labels
   } else if (rlang::is_string(truth) && is.data.frame(data)) {
     fit$columns <- c(fit$columns, truth)
   }
@@ -92,13 +92,13 @@ plot_importance_map <- function(table, rise) {
   )
   axes <- switch(
     table$y_axis[1],
-    Latitude = map_axes(),
+    Latitude = map_frame(range(table$x_min, table$x_max), range(table$y_min, table$y_max)),
     `Pixel row` = ggplot2::scale_y_reverse()
   )
   ggplot2::ggplot(table, edges) +
     importance_fill(rise) +
     ggplot2::geom_rect() +
     axes +
-    ggplot2::coord_equal(expand = FALSE) +
+    (if (table$y_axis[1] != "Latitude") ggplot2::coord_equal(expand = FALSE)) +
     ggplot2::labs(x = table$x_axis[1], y = table$y_axis[1])
 }

@@ -8,7 +8,7 @@
 #'   field.
 #' @param label,group By default what the fit was given, looked up in `new_data` and then where
 #'   `refit()` is called. For a field model `label` is its `target`.
-#' @param labels For a field model, the data frame of labels.
+#' @param labels For a field model, its targets.
 #' @inheritParams predict.climatorch_classifier
 #' @return A fit. `glance()` has `is_refit`.
 #' @examplesIf interactive()
@@ -45,12 +45,12 @@ refit.climatorch_field_model <- function(object, new_data, labels, label, ..., m
   rlang::check_dots_empty()
   rlang::check_required(labels)
   target <- earlier_role(rlang::enquo(label), "label", object, labels, parent.frame())
-  index <- rlang::quo(!!object$roles$index)
-  labels <- field_labels(labels, target, index, rlang::current_env())
+  roles <- field_roles(object, target, object$roles$index)
+  targets <- field_targets(labels, roles, rlang::current_env())
   held <- fit_to_python(object, module)
   field <- field_to_python(new_data)
-  described <- call_python("fits.refit", fit = held, data = field, label = labels)
-  fit <- new_fit(described, held$code, list(time = labels[["date"]][0]))
+  described <- call_python("fits.refit", fit = held, data = field, label = targets$labels)
+  fit <- new_fit(described, held$code, targets$prototypes)
   fit$roles <- object$roles
   fit
 }

@@ -21,8 +21,8 @@ A field.
 }
 \description{
 Subtracts each cell's mean for the calendar month or, for finer steps, its mean for the hour of
-the day and a smooth annual cycle. The field records the periods used, so that
-\code{\link[=fit_field_model]{fit_field_model()}} can point out one that reaches into the test years.
+the day and a smooth annual cycle. \code{\link[=fit_field_model]{fit_field_model()}} centres them anew
+where the base period reaches into its test years.
 }
 \examples{
 \dontshow{if (interactive()) withAutoprint(\{ # examplesIf}

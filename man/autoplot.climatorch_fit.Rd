@@ -14,8 +14,9 @@ plot_types(fit)
 
 \item{type}{\code{"loss"}; or, with held-out results, \code{"scores"} (beside the baselines) and, for a
 classifier, \code{"confusion"} or \code{"reliability"}; for a regressor, \code{"predicted"} (against the
-actual values); for a forecaster, \code{"forecast"} or \code{"lead"}; given a \code{threshold},
-\code{"thresholds"} (reliability). By default the most telling one.}
+actual values); for a forecaster, \code{"forecast"} or \code{"lead"}; for a simulator, \code{"hydrograph"},
+\code{"duration"} or \code{"nse"}; given a \code{threshold}, \code{"thresholds"} (reliability).
+By default the most telling one.}
 
 \item{...}{Not used.}
 }

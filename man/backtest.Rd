@@ -3,7 +3,7 @@
 \name{backtest}
 \alias{backtest}
 \alias{continue_training}
-\title{Backtest a forecaster, or train it further}
+\title{Backtest a forecaster or a simulator, or train it further}
 \usage{
 backtest(
   fit,
@@ -18,7 +18,7 @@ backtest(
 continue_training(fit, data, training = NULL, validation = NULL, module = NULL)
 }
 \arguments{
-\item{fit}{A forecaster.}
+\item{fit}{A forecaster or a simulator.}
 
 \item{data}{Data like that of the fit.}
 
@@ -36,8 +36,7 @@ period. \code{FALSE} uses the fit as it is.}
 from reticulate. Its workers do the work, with the same results. They need the Python package,
 in this version. Functions written in R never run there.}
 
-\item{training}{From \code{\link[=train_options]{train_options()}}. By default the options of the fit, at a third of its
-learning rate.}
+\item{training}{From \code{\link[=train_options]{train_options()}}. By default a lower learning rate than the fit's.}
 
 \item{validation}{The same for the validation part, within the rest. By default 0.15.}
 }
@@ -48,5 +47,5 @@ see \code{tidy(x, "by_fold")}.
 \description{
 \code{backtest()} rolls the origin through the end of the data, and scores every forecast beside the
 baselines. \code{continue_training()} starts from the fit's weights and scaling, trains on new data,
-and calibrates the intervals anew.
+and calibrates the intervals anew. A simulator changes only for the places in \code{data}.
 }

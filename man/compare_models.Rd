@@ -17,8 +17,9 @@ result of \code{\link[=train_options]{train_options()}}, or a list of arguments 
 
 \item{folds}{The number of validation folds: by default 5 for series or images, and otherwise 3.}
 
-\item{using}{\code{\link[=fit_classifier]{fit_classifier()}}, \code{\link[=fit_regressor]{fit_regressor()}}, \code{\link[=fit_forecaster]{fit_forecaster()}}, \code{\link[=fit_field_model]{fit_field_model()}} or
-\code{\link[=fit_image_classifier]{fit_image_classifier()}}. By default the one that suits the data and the arguments' names. A
+\item{using}{\code{\link[=fit_classifier]{fit_classifier()}}, \code{\link[=fit_regressor]{fit_regressor()}}, \code{\link[=fit_forecaster]{fit_forecaster()}}, \code{\link[=fit_simulator]{fit_simulator()}},
+\code{\link[=fit_field_model]{fit_field_model()}} or \code{\link[=fit_image_classifier]{fit_image_classifier()}}. By default the one that suits the data and the
+arguments' names. \code{drivers} means a simulator. A
 \code{target} means a regressor where \code{value} is named or there are no times, and else a forecaster.}
 
 \item{cluster}{The address of a Dask scheduler, such as \code{"tcp://host:8786"}, or a Dask client

@@ -2,7 +2,7 @@
 % Please edit documentation in R/field-model.R
 \name{fit_field_model}
 \alias{fit_field_model}
-\title{Predict a class or an index from a gridded field}
+\title{Predict a class, an index, stations or a map from a gridded field}
 \usage{
 fit_field_model(
   field,
@@ -15,17 +15,22 @@ fit_field_model(
   mode = NULL,
   model = "auto",
   training = train_options(),
-  folds = NULL
+  folds = NULL,
+  key = NULL,
+  span = NULL,
+  non_negative = NULL
 )
 }
 \arguments{
 \item{field}{From \code{\link[=read_field]{read_field()}} or \code{\link[=as_field]{as_field()}}. Variables and levels become channels, and
 ensemble members more cases.}
 
-\item{data}{The labels, joined to the field by date: one series, or the columns \code{lead_1},
-\code{lead_2}, ... dated by origin. A \code{member} column gives each ensemble member its own.}
+\item{data}{The targets, joined to the field by date: one series; a column for each place; a long
+table, with \code{key}; or a field on any grid. Or the columns \code{lead_1}, \code{lead_2}, ... dated by
+origin. A \code{member} column gives each ensemble member its own. Gaps are allowed.}
 
-\item{target}{The column to predict; not needed with \code{lead_} columns.}
+\item{target}{The column to predict, or the name of a field's variable. It is not needed where
+there is no choice.}
 
 \item{index}{The column of dates: by default a tsibble's index, or \code{date}, or \code{time}.}
 
@@ -39,24 +44,33 @@ everything.}
 
 \item{mode}{\code{"classification"} or \code{"regression"}. By default a numeric target gives regression.}
 
-\item{model}{\code{"auto"}, which is a linear model of how the field's leading patterns evolve, and
-has no epochs; \code{\link[=net_linear]{net_linear()}}, \code{\link[=net_mlp]{net_mlp()}} or \code{\link[=net_cnn]{net_cnn()}}; or your own torch module.}
+\item{model}{\code{"auto"}, which is linear in the field's leading patterns, and adds networks where
+held-out years favour them; \code{\link[=net_linear]{net_linear()}}, \code{\link[=net_mlp]{net_mlp()}} or \code{\link[=net_cnn]{net_cnn()}}; or your own torch
+module.}
 
 \item{training}{From \code{\link[=train_options]{train_options()}}.}
 
 \item{folds}{Score on this many consecutive periods instead, each forecast by a model fitted on
 all that precedes it. They cover \code{test}, by default the last half. The fit is then trained on
 all of the data.}
+
+\item{key}{In a long table, the column of places. Any \code{lat} and \code{lon} are their positions.}
+
+\item{span}{For numbers: the target is the mean of so many steps, and a lead counts to the first.}
+
+\item{non_negative}{By default, a number that was never negative in training is never predicted
+to be.}
 }
 \value{
 A fit, which is plain data. \code{tidy(fit, "scores")} has the results by lead, and \code{glance()}
-those over all leads. See \code{\link[=predict.climatorch_field_model]{predict.climatorch_field_model()}} and
+those over all leads. Numbers add \code{"overall"}, \code{"by_place"}, \code{"terciles"} and
+\code{"tercile_reliability"}. See \code{\link[=predict.climatorch_field_model]{predict.climatorch_field_model()}}, \code{\link[=predict_field]{predict_field()}} and
 \code{\link[=autoplot.climatorch_field_model]{autoplot.climatorch_field_model()}}.
 }
 \description{
 Holds out the last part of the record, trains on the rest, and scores each lead beside
 simple baselines. No target lies in both parts. The model takes anomalies itself, from the
-training years.
+training years. Lead 0 is downscaling, and \code{span} makes seasonal outlooks.
 }
 \examples{
 \dontshow{if (interactive()) withAutoprint(\{ # examplesIf}

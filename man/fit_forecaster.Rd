@@ -47,8 +47,8 @@ horizon.}
 \item{horizon}{The steps to forecast.}
 
 \item{past, future, static}{<\code{\link[tidyr:tidyr_tidy_select]{tidy-select}}> Covariates that are known
-up to the origin (by default all other numeric and logical columns; \code{NULL} for none), known in advance, or
-constant within each series.}
+up to the origin (by default all other numeric and logical columns; \code{NULL} for none), known in
+advance, or constant within each series.}
 
 \item{test}{The last share of the time span to hold out, or its first time. 0 holds out nothing.}
 

@@ -5,7 +5,17 @@
 \alias{augment.climatorch_field_model}
 \title{Forecast from a field}
 \usage{
-\method{predict}{climatorch_field_model}(object, new_data, type = NULL, ..., module = NULL)
+\method{predict}{climatorch_field_model}(
+  object,
+  new_data,
+  type = NULL,
+  ...,
+  level = NULL,
+  terciles = NULL,
+  wet = NULL,
+  reference = NULL,
+  module = NULL
+)
 
 \method{augment}{climatorch_field_model}(x, new_data = NULL, ..., module = NULL)
 }
@@ -19,11 +29,22 @@
 
 \item{...}{Not used.}
 
+\item{level}{For numbers, the share of values that the interval should cover: 0.9 by default.}
+
+\item{terciles}{Add the chances of each place's and season's lower, middle and upper third.}
+
+\item{wet}{For a target that is often zero, \code{.pred_wet} is the chance of more than this: 0 by
+default.}
+
+\item{reference}{Where \code{new_data} is from a climate model: that model's historical run, on the
+fit's grid (see \code{\link[=regrid]{regrid()}}). Its bias is removed, and its change from that run is kept.}
+
 \item{module}{Your own torch module, for a fit that had one and went through \code{\link[=saveRDS]{saveRDS()}}.}
 }
 \value{
-A tibble with a row for each \code{origin} and \code{lead}: the \code{time} forecast, and \code{.pred_class}
-and \verb{.pred_<level>}, or \code{.pred} for a number.
+A tibble with a row for each \code{place}, if there are several, \code{origin} and \code{lead}: the
+\code{time} forecast, and \code{.pred_class} and \verb{.pred_<level>}, or for a number \code{.pred}, \code{.pred_lower},
+\code{.pred_upper} and any of \code{.pred_wet}, \code{.pred_below}, \code{.pred_normal} and \code{.pred_above}.
 }
 \description{
 Forecast from a field

@@ -3,6 +3,7 @@
 \name{refit.climatorch_fit}
 \alias{refit.climatorch_fit}
 \alias{refit.climatorch_forecaster}
+\alias{refit.climatorch_simulator}
 \alias{refit.climatorch_field_model}
 \title{Train a fit's settings on all of the data}
 \usage{
@@ -10,12 +11,15 @@
 
 \method{refit}{climatorch_forecaster}(object, new_data, ..., module = NULL)
 
+\method{refit}{climatorch_simulator}(object, new_data, ..., module = NULL)
+
 \method{refit}{climatorch_field_model}(object, new_data, labels, label, ..., module = NULL)
 }
 \arguments{
 \item{object}{A fit.}
 
-\item{new_data}{All of the data, in the form that the fit was given. For a field model, the field.}
+\item{new_data}{All of the data, in the form that the fit was given. For a field model, the
+field.}
 
 \item{label, group}{By default what the fit was given, looked up in \code{new_data} and then where
 \code{refit()} is called. For a field model \code{label} is its \code{target}.}
@@ -24,7 +28,7 @@
 
 \item{module}{Your own torch module, for a fit that had one and went through \code{\link[=saveRDS]{saveRDS()}}.}
 
-\item{labels}{For a field model, the data frame of labels.}
+\item{labels}{For a field model, its targets.}
 }
 \value{
 A fit. \code{glance()} has \code{is_refit}.

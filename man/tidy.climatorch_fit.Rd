@@ -16,7 +16,8 @@
 interval, for the model and its baselines. \code{"notes"}: what was dropped or filled.
 \code{"facts"}: the data, the split, the seed and the versions, as text. For a
 classifier also \code{"per_class"}, \code{"confusion"} and \code{"reliability"}. For a
-forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}. For a field model also \code{"gains"}
+forecaster also \code{"by_lead"}, \code{"by_series"} and \code{"by_fold"}. For a simulator also
+\code{"by_series"}. For a field model also \code{"gains"}
 (over each baseline) and \code{"by_month"}. Given a \code{threshold}, also \code{"thresholds"} and
 \code{"threshold_reliability"}.}
 

@@ -86,7 +86,7 @@ def global_state():
 def test_the_seed_alone_decides_the_fit_and_global_state_is_untouched(name):
     job, before = JOBS[name], global_state()
     np.testing.assert_array_equal(predictions(name, job.fit(seed=0)), predictions(name))
-    draws_nothing = name == "field auto"
+    draws_nothing = name in ("field auto", "field places")
     unseeded = predictions(name, job.fit(seed=None))
     assert np.array_equal(unseeded, predictions(name)) == draws_nothing
     assert global_state() == before
@@ -132,7 +132,7 @@ def test_folds_pool_their_predictions_and_the_fit_is_on_all_of_the_data(name):
     job = JOBS[name]
     result = ct.evaluate(job.make().set_params(random_state=0), job.data, *job.labels, folds=2)
     assert sorted(set(result.predictions.fold)) == [1, 2]
-    keys = result.predictions.filter(["id", "station", "basin", "origin", "lead", "time"])
+    keys = result.predictions.filter(["id", "station", "basin", "place", "origin", "lead", "time"])
     assert not keys.duplicated().any()
     assert result.summary.n_folds.item() == 2
     assert ct.input_importance(

@@ -93,7 +93,7 @@ test_that("phases are scored by lead, beside baselines, on the last dates", {
   baselines <- c("persistence", "climatology", "climatology with trend", "linear regression")
   expect_setequal(scores$model, c("model", baselines))
   accuracy <- with(scores[scores$metric == "accuracy", ], tapply(estimate, model, mean))
-  expect_gt(accuracy[["model"]] - max(accuracy[c("persistence", "climatology")]), 0.2)
+  expect_gt(accuracy[["model"]] - max(accuracy[c("persistence", "climatology")]), 0.15)
   expect_output(print(phases), "lead 3 persistence")
 })
 

@@ -14,7 +14,7 @@ from climatorch.features.theft import use_caller as use_theft_caller
 __all__ = ["call", "new_columns", "read_column", "use_theft_caller"]
 
 # Imported on demand, so that features and check_setup() work where torch does not.
-NEEDS_TORCH = ("fits", "forecast", "images", "simulate")
+NEEDS_TORCH = ("fits", "forecast", "images", "places", "simulate")
 
 
 def call(name: str, arguments: dict[str, Any], progress: bool) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from climatorch.core.checks import as_list, one_of
 from climatorch.core.errors import DataNote
 from climatorch.io.fields import assemble, building, grids, projections, select
 from climatorch.io.fields.axes import Field
+from climatorch.report.place_views import coastline, outlook_view, skill_view
 from climatorch.time import calendars
 from climatorch.time.parsing import date_parts
 
@@ -75,9 +76,24 @@ def one_map(field: Field, **choice: Any) -> dict[str, Any]:
     shown = {"field": to_plain(chosen), "title": title}
     if not grids.is_curvilinear(chosen):
         return shown
-    corners, values = grids.outlines(chosen, MAX_DRAWN_CELLS)
+    return shown | {"outlines": _outlines(*grids.outlines(chosen, MAX_DRAWN_CELLS))}
+
+
+def place_map(kind: str, table: pd.DataFrame, **choice: Any) -> dict[str, Any]:
+    view = skill_view(table, **choice) if kind == "skill" else outlook_view(table, **choice)
+    shown = vars(view) | {"colours": list(view.colours.values()), "labels": list(view.colours)}
+    if (corners := view.corners) is None:
+        return shown
+    return shown | {"outlines": _outlines(corners, view.table.value.to_numpy())}
+
+
+def _outlines(corners: np.ndarray, values: np.ndarray) -> pd.DataFrame:
     cells = pd.DataFrame(corners.reshape(-1, 2), columns=["lon", "lat"])
-    return shown | {"outlines": cells.assign(cell=cells.index // 4, value=values.repeat(4))}
+    return cells.assign(cell=cells.index // 4, value=values.repeat(4))
+
+
+def coast(box: list[float]) -> pd.DataFrame:
+    return coastline(*box)
 
 
 def enso_phase(table: pd.DataFrame, **options: Any) -> pd.DataFrame:
@@ -85,12 +101,14 @@ def enso_phase(table: pd.DataFrame, **options: Any) -> pd.DataFrame:
     return climatorch.enso_phase(index, **options).to_frame()
 
 
-def estimator_for(labels: pd.DataFrame, mode: Any = None) -> str:
+def estimator_for(labels: pd.DataFrame | None = None, mode: Any = None) -> str:
     """R has one function for both of the field models."""
     return MODES[one_of(mode or _mode_of(labels), "mode", MODES)]
 
 
-def _mode_of(labels: pd.DataFrame) -> str:
+def _mode_of(labels: pd.DataFrame | None) -> str:
+    if labels is None:
+        return "regression"
     targets = labels.drop(columns=["date", "member"], errors="ignore")
     if not all(types.is_numeric_dtype(t) and not types.is_bool_dtype(t) for t in targets.dtypes):
         return "classification"

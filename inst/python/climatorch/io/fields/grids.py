@@ -117,7 +117,7 @@ def on_grid(field: Field, lat: np.ndarray, lon: np.ndarray, owner: str) -> Field
             )
     raise InputError(
         f"The field has {describe_grid(own_lat, own_lon)}, but {owner} has "
-        f"{describe_grid(lat, lon)}. Bring it to that grid first."
+        f"{describe_grid(lat, lon)}. Bring it to that grid first, with regrid()."
     )
 
 

@@ -14,6 +14,7 @@ from climatorch.core.notes import Notes
 from climatorch.io.fields.axes import Field
 from climatorch.jobs.base import FitContext
 from climatorch.jobs.fields.baselines import FieldBaselines, regression_inputs
+from climatorch.jobs.fields.class_chances import ClassChances
 from climatorch.jobs.fields.estimator import FieldModel
 from climatorch.jobs.fields.nets import FieldNet
 from climatorch.jobs.fields.pattern_model import PatternModel
@@ -136,12 +137,15 @@ class FieldClassifier(FieldModel):
         part = self._training_part(samples, split, context.notes)
         labels, codes = part.labels, part.labels.ahead(part.maps.members, part.maps.steps)
         target = Classes.fit(labels.as_given(codes[~np.isnan(codes)]))
-        maps, _, _ = self._fit_scaler(part, partial(_indicators, labels, target), context.notes)
+        maps, _, link = self._fit_scaler(part, partial(_indicators, labels, target), context.notes)
         ahead, now = (
             target.encode(labels.as_given(one.ravel())).reshape(one.shape)
             for one in (labels.ahead(maps.members, maps.steps), labels.at(maps.members, maps.steps))
         )
         task, self.target_ = self._task(context, maps, ahead, now, target), target
+        if net is None and not link.carries_drift and context.options.class_weights is None:
+            self.predictor_ = ClassChances.fit(task, window)
+            return
         if net is None:
             self.predictor_, _ = PatternModel.fit(task, window)
             return

@@ -54,8 +54,8 @@ def has_room_for_trend(steps: np.ndarray, axis: TimeAxis) -> bool:
     return len(np.unique(year_numbers(steps, axis))) >= FEWEST_YEARS
 
 
-class OwnSlopes:
-    """The trend of anomalies, beyond what the field's `scores` account for."""
+class TrendAndWeather:
+    """Of anomalies: the weather that the field's `scores` account for, and the trend beyond it."""
 
     def __init__(self, scores: np.ndarray, steps: np.ndarray, axis: TimeAxis) -> None:
         self.rows, self.axis = ~np.isnan(scores).any(axis=1), axis
@@ -66,8 +66,8 @@ class OwnSlopes:
             np.column_stack([np.ones(len(elapsed)), elapsed, self.scores])
         )
 
-    def __call__(self, anomalies: np.ndarray) -> np.ndarray:
-        own = anomalies[self.rows]
+    def __call__(self, anomalies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weather = np.zeros_like(anomalies)
         if self.scores.size:
-            own = own - self.scores @ self.weights_of(own)[2:]
-        return believed_slopes(own, self.steps, self.axis)
+            weather[self.rows] = self.scores @ self.weights_of(anomalies[self.rows])[2:]
+        return believed_slopes((anomalies - weather)[self.rows], self.steps, self.axis), weather

@@ -12,6 +12,7 @@ import torch
 
 from climatorch.core.parts import storable
 from climatorch.jobs.fields.heads import Candidate
+from climatorch.jobs.fields.inertia import Inertia
 from climatorch.jobs.fields.lags import stretches
 from climatorch.jobs.fields.patterns import N_PATTERNS, eof_scores, field_eofs
 from climatorch.jobs.fields.task import FieldTask
@@ -25,15 +26,19 @@ from climatorch.time.cycles import harmonics
 from climatorch.training.batches import ArrayBatches
 from climatorch.training.trained import TrainedNet
 
-WINDOW = 6
+# The step before the origin shows which way things move. Older ones mostly add noise.
+WINDOW = 2
+BLEND_CAUTION = 0.002
 # With fewer origins a network only learns noise. Months and longer steps hold less signal each.
 DAYS_FOR_NETS = 700
 MONTHS_FOR_NETS = 3000
-NET = MLP(hidden_units=(256, 128), dropout=0.15)
+NET = MLP(hidden_units=(256, 128), dropout=0)
+# For 1,000 origins. The steps grow with the root of their number.
 NET_STEPS = 600
+LEAST_NET_SHARE = 0.15
 TRAINING: dict[str, Any] = {
     "optimizer": "adamw",
-    "learn_rate": 0.003,
+    "learn_rate": 0.004,
     "penalty": 0.3,
     "schedule": "one_cycle",
     "batch_size": 64,
@@ -53,8 +58,9 @@ class Prior:
     seasonal: float
 
 
-PRIORS = (Prior(10, 1.5, 0.0, 1.0), Prior(30, 1.0, 0.5, 0.7), Prior(N_PATTERNS, 0.5, 0.5, 0.3))
-NET_PRIOR = Prior(N_PATTERNS, 0.5, 0.5, 0.0)
+PRIORS = (Prior(10, 1.5, 0.5, 2.0), Prior(30, 1.0, 0.5, 0.7), Prior(N_PATTERNS, 0.7, 0.3, 0.1))
+NET_PRIOR = Prior(N_PATTERNS, 1.1, 0.4, 0.0)
+NET_INPUT_NORM = 4.0
 
 
 @storable("eof_inputs")
@@ -84,7 +90,7 @@ class EofInputs:
     def weights(self, prior: Prior) -> np.ndarray:
         own = self.deviations**prior.power * (np.arange(len(self.deviations)) < prior.n_eofs)
         past = self._past(own[None], np.zeros((1, self.windows[-1]), int))
-        seasonal = [prior.seasonal * share * own[: self.n_seasonal] for share in (1, 1, 0.5, 0.5)]
+        seasonal = [prior.seasonal * share * own[: self.n_seasonal] for share in (1, 1, 0.7, 0.7)]
         return np.hstack([own, *(prior.past * one[0] for one in past), *seasonal, [0.5] * 4])
 
     def _past(self, scores: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
@@ -102,6 +108,7 @@ class EofModel:
     nets: list[TrainedNet]
     net_weights: np.ndarray
     net_shares: np.ndarray
+    inertia: Inertia | None
 
     @classmethod
     def fit(cls, task: FieldTask, window: int | None) -> tuple["EofModel", np.ndarray]:
@@ -122,37 +129,39 @@ class EofModel:
             *(np.hstack([getattr(f.affine, part) for f in fits]) for part in ("weights", "bias"))
         )
         found, weights = np.hstack([one.held_out for one in fits]), reader.weights(NET_PRIOR)
-        nets, shares = [], np.zeros(wanted.shape[1])
-        if len(origins) >= (MONTHS_FOR_NETS if task.axis.unit == "month" else DAYS_FOR_NETS):
+        weights *= NET_INPUT_NORM / np.linalg.norm(weights)
+        nets, shares, inertia = list[TrainedNet](), np.zeros(wanted.shape[1]), None
+        is_long = len(origins) >= (MONTHS_FOR_NETS if task.axis.unit == "month" else DAYS_FOR_NETS)
+        if is_long:
             nets, by_nets = _fold_nets(task, _weighted(inputs, weights), origins, window or 1)
-            shares = np.repeat(
-                _net_shares(wanted, found, by_nets, len(task.leads)), by_lead[0].shape[1]
-            )
+            shares = _net_shares(wanted, found, by_nets, len(task.leads))
             found, nets = found + shares * (by_nets - found), nets if shares.any() else []
         else:
             task.note_unused_options()
         held_out = np.full(task.ahead.shape, np.nan)
         held_out[origins] = found
+        if is_long and not window and (inertia := Inertia.fit(task.maps, held_out, task.ahead)):
+            held_out = inertia(task.maps, held_out)
         linear = Affine(linear.weights * (1 - shares), linear.bias * (1 - shares))
-        return cls(reader, linear.astype(np.float32), nets, weights, shares), held_out
+        return cls(reader, linear.astype(np.float32), nets, weights, shares, inertia), held_out
 
     @property
     def windows(self) -> tuple[int, ...]:
-        return self.inputs.windows
+        return self.inputs.windows + (self.inertia.steps[-1:] if self.inertia else ())
 
     @property
     def n_weights(self) -> int:
-        return np.count_nonzero(self.linear.weights) + sum(net.n_weights for net in self.nets)
+        return int(np.count_nonzero(self.linear.weights)) + sum(n.n_weights for n in self.nets)
 
     def outputs(
         self, maps: Maps, origins: np.ndarray, axis: TimeAxis, device: torch.device
     ) -> np.ndarray:
-        inputs = self.inputs(maps, origins, axis)
+        inputs = self.inputs(maps, np.arange(len(maps.steps)) if self.inertia else origins, axis)
         outputs = self.linear(inputs)
         if self.nets:
             data = ArrayBatches(_weighted(inputs, self.net_weights), None, device)
             outputs += self.net_shares * np.mean([n.outputs(data, device) for n in self.nets], 0)
-        return outputs
+        return self.inertia(maps, outputs)[origins] if self.inertia else outputs
 
 
 def _weighted(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -167,25 +176,20 @@ def _regression(
     lead: int,
     wanted: np.ndarray,
 ) -> Candidate:
-    """A blend of ridges, one for each prior. The target's later patterns are shrunk apart."""
+    """A blend of ridges, one for each prior: the simplest alone, unless the others do better."""
     known = ~np.isnan(wanted).any(axis=1)
     folds, truth = task.folds(origins[known], lead, reader.windows[0]), wanted[known]
-    groups = np.split(truth, [at for at in (4, 16) if at < truth.shape[1]], axis=1)
     candidates = []
     for prior in PRIORS:
         weights = reader.weights(prior)
-        maps, held = zip(
-            *ridge_by_folds(_weighted(inputs[known], weights), groups, folds), strict=True
-        )
-        fit = Affine(np.hstack([m.weights for m in maps]), np.hstack([m.bias for m in maps]))
+        ((fit, held),) = ridge_by_folds(_weighted(inputs[known], weights), [truth], folds)
         picked = Affine(np.diag(weights)[:, weights > 0], np.zeros(len(fit.weights)))
-        candidates.append(Candidate(picked.then(fit), np.hstack(held)))
-    even = np.full(len(PRIORS), 1 / len(PRIORS))
+        candidates.append(Candidate(picked.then(fit), held))
     shares = blend_shares(
         [one.held_out for one in candidates],
         lambda found: np.square(found - truth).sum(),
-        even,
-        0.002,
+        np.eye(len(PRIORS))[0],
+        BLEND_CAUTION,
     )
     blend, held_out = Candidate.blended(candidates, shares), np.full(wanted.shape, np.nan)
     held_out[known] = blend.held_out
@@ -223,7 +227,7 @@ def _fold_nets(
 def _net_shares(
     wanted: np.ndarray, linear: np.ndarray, by_nets: np.ndarray, n_leads: int
 ) -> np.ndarray:
-    """For each lead, the share that has the least squared error. A small one is not worth it."""
+    """For each output, the share that gives its lead the least squared error."""
     gaps, errors = ((one - linear).reshape(len(wanted), n_leads, -1) for one in (by_nets, wanted))
     shares = np.nansum(gaps * errors, axis=(0, 2)) / np.nansum(gaps**2, axis=(0, 2)).clip(1e-30)
-    return np.where(shares < 0.15, 0, shares.clip(max=1))
+    return np.where(shares < LEAST_NET_SHARE, 0, shares.clip(max=1)).repeat(gaps.shape[2])

@@ -1,7 +1,7 @@
 """Fitting all that surrounds a model of places, a block of places at a time."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,14 @@ import pandas as pd
 
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
-from climatorch.jobs.fields.drift import Link, OwnSlopes
+from climatorch.jobs.fields.drift import ROWS_PER_EOF, Link, TrendAndWeather
 from climatorch.jobs.fields.task import MIN_ORIGINS
 from climatorch.linear.eofs import leading_eofs
 from climatorch.linear.gaps import fit_through_gaps, least_squares_through_gaps
 from climatorch.samples.maps.maps import Maps
 from climatorch.samples.maps.place_labels import PlaceLabels
 from climatorch.targets.places.climate import PlaceClimate
-from climatorch.targets.places.columns import place_blocks, spread_over
+from climatorch.targets.places.columns import column_means, place_blocks, spread_over
 from climatorch.targets.places.target import PlaceTarget
 from climatorch.time.axis import TimeAxis
 from climatorch.time.climatology import seasonal_slope
@@ -65,10 +65,10 @@ class TrainingTargets:
     def values(self, places: Any) -> np.ndarray:
         return self.labels.numbers(self.rows, places)
 
-    def climate(self, slopes_of: Any = None, blocks: Any = None) -> PlaceClimate:
+    def climate(self, explain: Any = None, blocks: Any = None) -> PlaceClimate:
         return PlaceClimate.joined(
             [
-                PlaceClimate.fit(self.values(one), self.steps, self.axis, slopes_of)
+                PlaceClimate.fit(self.values(one), self.steps, self.axis, explain)
                 for one in blocks or self.blocks
             ]
         )
@@ -105,14 +105,16 @@ def _filled(values: np.ndarray, field: np.ndarray) -> np.ndarray:
     """A gap gets what a regression on the field expects, so that it teaches nothing false."""
     if not (is_gap := np.isnan(values)).any():
         return values
-    rarest = np.count_nonzero(~is_gap, axis=0)
-    inputs = field[:, : max(1, int(np.median(rarest)) // 8)].astype(float)
+    counts = np.count_nonzero(~is_gap, axis=0)
+    inputs = field[:, : max(1, int(np.median(counts)) // ROWS_PER_EOF)].astype(float)
     solver = np.linalg.solve(inputs.T @ inputs + np.eye(inputs.shape[1]), inputs.T)
-    # A short record's own regression is noisy, so it is shrunk.
-    trust = rarest / (rarest + 2 * inputs.shape[1])
-    return np.where(
-        is_gap, inputs @ fit_through_gaps(solver.__matmul__, inputs, values) * trust, values
+    fitted = inputs @ fit_through_gaps(solver.__matmul__, inputs, values)
+    # As in James and Stein, what chance alone would have explained is taken off.
+    by_chance = (
+        column_means((values - fitted) ** 2) * inputs.shape[1] / (counts - inputs.shape[1]).clip(1)
     )
+    trust = 1 - by_chance / column_means(fitted**2 + 0 * values).clip(1e-30)
+    return np.where(is_gap, fitted * np.nan_to_num(trust).clip(0), values)
 
 
 def learned_scores(
@@ -121,18 +123,24 @@ def learned_scores(
     scores: np.ndarray,
     link: Link,
     was_detrended: bool,
-    has_one_scale: bool,
+    evolves: bool,
 ) -> tuple[PlaceTarget, np.ndarray]:
     """The target, and what a model learns for each training row. `scores` are those of the maps.
 
     With `was_detrended` the user took a trend from the field, and so maybe from the target. All of
-    the target's trend is then removed, so that what the later years did to it drops out.
+    the target's trend is then removed, so that what the later years did to it drops out. An index
+    that `evolves` with the field must stay one function of it, in all seasons.
     """
     rows = training.labels.at(maps.members, maps.steps + link.lag)
     field = pd.DataFrame(scores).groupby(rows).mean().reindex(training.rows).to_numpy()
-    slopes_of: Any = partial(seasonal_slope, steps=training.steps, axis=training.axis)
-    if not was_detrended:
-        explaining = field if link.carries_drift else field[:, :0]
-        slopes_of = OwnSlopes(explaining, training.steps, training.axis)
-    climate = training.climate(slopes_of)
-    return training.scores(climate.with_one_scale() if has_one_scale else climate, field)
+    steps, axis = training.steps, training.axis
+    split = TrendAndWeather(field if link.carries_drift else field[:, :0], steps, axis)
+
+    def explain(anomalies: np.ndarray) -> tuple[np.ndarray, Any]:
+        if was_detrended:
+            return seasonal_slope(anomalies, steps, axis), 0
+        slopes, weather = split(anomalies)
+        return slopes, 0 if evolves else weather
+
+    climate = training.climate(explain)
+    return training.scores(climate.with_one_scale() if evolves else climate, field)

@@ -1,7 +1,7 @@
 """A field regressor's forecasts from some origins, as tables, fields or samples."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +14,10 @@ from climatorch.io.fields.axes import xarray
 from climatorch.samples.maps.labels import keys_of
 from climatorch.samples.maps.maps import Maps
 from climatorch.samples.maps.places import Places
-from climatorch.targets.places.climate import Season
-from climatorch.targets.places.columns import place_blocks
+from climatorch.targets.places.climate import PlaceClimate, Season
+from climatorch.targets.places.columns import column_means, place_blocks
 from climatorch.targets.places.target import Distribution, PlaceTarget
+from climatorch.targets.places.wetness import Wetness
 from climatorch.time.axis import TimeAxis
 
 MAX_ROWS = 50_000_000
@@ -60,6 +61,22 @@ class PlaceForecasts:
 
     def points(self, chosen: np.ndarray) -> np.ndarray:
         return self.arrays(lambda forecast, _: {"point": forecast.point}, chosen)["point"]
+
+    def without_bias(self) -> PlaceTarget:
+        """The target under which these forecasts have, at each place, the mean of training.
+
+        A climate model whose weather varies too much gives too much rain, even around a right mean.
+        """
+        climates = []
+        for block in place_blocks(len(self.places), len(self.origins)):
+            forecast, season = self.at(0, block)
+            climate, own = self.target.climate.take(block), column_means(forecast.point)
+            usual = column_means(season.means + 0 * forecast.point)
+            if isinstance(self.target.errors, Wetness):
+                climates.append(climate.changed(np.where(own > 0, usual / own.clip(1e-30), 1), 0))
+            else:
+                climates.append(climate.changed(1, np.nan_to_num(usual - own)))
+        return replace(self.target, climate=PlaceClimate.joined(climates))
 
     def sample(self, rng: np.random.Generator) -> np.ndarray:
         """(origins, leads, places)"""

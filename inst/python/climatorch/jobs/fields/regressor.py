@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self, cast
 
@@ -14,12 +13,11 @@ from climatorch.core.checks import counted, flag, number, one_of, whole_number
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
 from climatorch.core.seeds import resolve_seed
-from climatorch.io.fields import assemble, select
 from climatorch.io.fields.axes import Field, xarray
 from climatorch.io.tables import series_names
 from climatorch.jobs.base import FitContext
 from climatorch.jobs.fields.baselines import FieldBaselines, regression_inputs
-from climatorch.jobs.fields.climate_shift import UsualYears
+from climatorch.jobs.fields.climate_shift import UsualYears, read_reference
 from climatorch.jobs.fields.eof_model import EofModel
 from climatorch.jobs.fields.estimator import FieldModel
 from climatorch.jobs.fields.modes import Modes
@@ -43,7 +41,6 @@ from climatorch.targets.places.target import described
 from climatorch.targets.places.wetness import Wetness
 from climatorch.targets.quantiles import interval_levels
 from climatorch.time.axis import TimeAxis
-from climatorch.time.detection import axis_of
 from climatorch.time.splits import Period
 from climatorch.training.options import TrainOptions
 
@@ -271,6 +268,9 @@ class FieldRegressor(FieldModel):
     def result_tables(self, held: HeldOut, samples: LabelledMaps) -> dict[str, pd.DataFrame]:
         return place_tables(held)
 
+    def roles(self) -> dict[str, Any]:
+        return super().roles() | {"key": self.key}
+
     def facts(self) -> dict[str, Any]:
         span = {"Mean of": counted(self.span_, "step")} if self.span_ > 1 else {}
         return super().facts() | self.places_.facts() | span
@@ -369,27 +369,14 @@ class FieldRegressor(FieldModel):
     def _for_model(self, reference: Field, notes: Notes) -> Self:
         """This fit as it reads a climate model: against that model's climate, in its calendar."""
         self._require_errors("a `reference`")
-        field, model, axis = (
-            assemble.standard(reference, notes, lazy=True),
-            copy.copy(self),
-            self.layout_.axis,
-        )
-        own = axis_of(select.require_dates(field))
-        if (own.unit, own.step) == (axis.unit, axis.step):
-            model.layout_ = replace(self.layout_, axis=own)
-        maps = model.layout_.read(field)
-        first, last = axis.step_parts(np.array([self.first_step_, self.last_step_]))[:, 0]
-        years = model.layout_.axis.step_parts(maps.steps)[:, 0]
-        is_shared = (first <= years) & (years <= last)
-        if len(np.unique(years[is_shared])) > (last - first) / 2:
-            maps = maps.take(is_shared)
-        else:
-            notes.add(
-                1, "`reference`", f"used whole, as it lacks most of the years {first} to {last}"
-            )
+        model, trained = copy.copy(self), np.array([self.first_step_, self.last_step_])
+        model.layout_, maps = read_reference(reference, self.layout_, trained, notes)
         model.scaler_ = self.scaler_.centred_on(maps, model.layout_.axis)
         # What the stations did by themselves says nothing of a model's years.
         model.target_ = self.target_.without_trend()
+        maps = model._standardised(maps, Notes())
+        origins = model._origins(maps, np.ones(len(maps.steps), dtype=bool), Notes())
+        model.target_ = model._forecasts(maps, origins).without_bias()
         return model
 
     def _describer(self, level: float, terciles: bool, wet: float) -> Describe:

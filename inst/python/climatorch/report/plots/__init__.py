@@ -17,6 +17,7 @@ from climatorch.report.plots import (
     explanations,
     fields,
     forecasts,
+    maps,
     numbers,
     simulations,
 )
@@ -39,6 +40,8 @@ PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
     ("duration", "duration_curve", simulations.duration_curve, _has_rows),
     ("nse", "nse_by_place", simulations.nse_by_place, _has_rows),
     ("lead", "by_lead", forecasts.error_by_lead, _has_rows),
+    ("skill", "by_place", maps.skill_map, lambda table: "lat" in table),
+    ("outlook", "predictions", maps.outlook_map, lambda table: {"lat", "prob_below"} <= set(table)),
     ("lead", "scores", fields.skill_by_lead, lambda table: "lead" in table),
     ("month", "by_month", fields.skill_by_month, _has_rows),
     ("time", "predictions", fields.over_time, fields.holds_forecasts),
@@ -46,6 +49,7 @@ PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
     ("reliability", "reliability", classes.reliability, _has_rows),
     ("predicted", "predictions", numbers.predicted_against_actual, numbers.holds_numbers),
     ("thresholds", "threshold_reliability", numbers.threshold_reliability, _has_rows),
+    ("reliability", "tercile_reliability", numbers.threshold_reliability, _has_rows),
     ("scores", "scores", common.scores, lambda table: "lead" not in table),
     ("loss", "history", common.loss, _has_rows),
 ]
@@ -54,7 +58,7 @@ PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
 def _plots_of(result: Any) -> dict[str, tuple[Draw, Any]]:
     """The plots that `result` has, each with what it draws."""
     if hasattr(result, "coords"):
-        return {"map": (fields.field_map, result)}
+        return {"map": (maps.field_map, result)}
     if not isinstance(result, pd.DataFrame):
         tables = tables_of(result)
     elif "importance" in result:
@@ -87,11 +91,14 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
         for numbers "predicted", and given a `threshold` "thresholds". By default the most telling
         one that `result` allows.
         A simulator has "hydrograph", "duration" and "nse".
-        A field model has "lead", "month", "time" and "loss". A field is drawn as a map, and a
-        field model's forecasts over time. For `input_importance`, it is the `kind` to draw.
+        A field model has "lead", "month", "time" and "loss", and for numbers "reliability" and
+        the maps "skill" and "outlook". A field is drawn as a map, and a field model's forecasts
+        as an outlook or over time. For `input_importance`, it is the `kind` to draw.
     ax : matplotlib Axes, optional
     **choice
-        The `lead` to draw over time, or the `time`, `variable`, `level` and `member` of a map.
+        The `lead` and `place` to draw over time; the `time`, `variable`, `level` and `member` of a
+        field; the `metric` and `lead` of skill; or the `time`, `lead` and `colours` ("rain" or
+        "temperature") of an outlook.
 
     Returns
     -------

@@ -1,70 +1,27 @@
-"""Maps, and plots of forecasts from fields."""
+"""Plots of forecasts from fields."""
 
 import calendar
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.ticker import MaxNLocator
 
 from climatorch.core.checks import quoted
 from climatorch.core.errors import InputError
-from climatorch.io.fields import assemble, grids
+from climatorch.report.place_views import of_lead
 from climatorch.report.plots.common import BLUE, GREY, MODEL_COLOURS, ORANGE, legend_beside
 from climatorch.time import calendars
 from climatorch.time.parsing import date_parts
 
 FEW_TIMES = 6
-MAX_DRAWN_CELLS = 150_000
 MAX_LEAD_LABELS = 25
-LAND = "#BBBBBB"
 CLASS_COLOURS = (BLUE, "#CCCCCC", ORANGE, "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#E69F00")
 
 
 def holds_forecasts(table: pd.DataFrame) -> bool:
     """A forecaster's table also has `variable`, and is drawn with its band instead."""
     return {"origin", "lead", "time", "prediction"} <= set(table) and "variable" not in table
-
-
-def field_map(
-    ax: Axes,
-    field: Any,
-    time: Any = None,
-    variable: Any = None,
-    level: Any = None,
-    member: Any = None,
-) -> None:
-    chosen, title = assemble.one_map(assemble.crop_field(field), time, variable, level, member)
-    scale: dict[str, Any] = {"cmap": "viridis"}
-    if "anomaly_base" in chosen.attrs:
-        limit = float(abs(chosen).max())
-        scale = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
-    mesh: Any
-    if grids.is_curvilinear(chosen):
-        corners, values = grids.outlines(chosen, MAX_DRAWN_CELLS)
-        colours = colormaps[scale["cmap"]].with_extremes(bad=LAND)
-        mesh = PolyCollection(list(corners), array=values, cmap=colours, antialiased=False, lw=0)
-        mesh.set_clim(scale.get("vmin"), scale.get("vmax"))
-        ax.add_collection(mesh)
-        ax.autoscale(tight=True)
-    else:
-        mesh = ax.pcolormesh(chosen["lon"], chosen["lat"], chosen.values, **scale)
-        ax.set_facecolor(LAND)
-    ax.set(title=title, aspect="equal")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
-    ax.xaxis.set_major_formatter(lambda east, _: _degrees((east + 180) % 360 - 180, "WE"))
-    ax.yaxis.set_major_formatter(lambda north, _: _degrees(north, "SN"))
-    # An inset keeps the bar as tall as the map, whatever the map's shape.
-    bar = ax.inset_axes((1.03, 0, 0.03, 1))
-    ax.figure.colorbar(mesh, cax=bar, label=chosen.attrs.get("units", ""))
-
-
-def _degrees(value: float, sides: str) -> str:
-    return f"{abs(value):g}°{sides[int(value > 0)] if value % 180 else ''}"
 
 
 def skill_by_lead(ax: Axes, scores: pd.DataFrame) -> None:
@@ -88,15 +45,18 @@ def skill_by_month(ax: Axes, table: pd.DataFrame) -> None:
     ax.figure.colorbar(image, ax=ax, label=f"Held-out {table.metric.iloc[0]}")
 
 
-def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
+def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None, place: Any = None) -> None:
     rows, titles = table, []
+    if "place" in table:
+        names = table.place.astype(str)
+        titles.append(str(names.iloc[0] if place is None else place))
+        if (rows := (table := table[names == titles[0]])).empty:
+            raise InputError(f"There is no place '{place}', only {quoted(names.unique())}.")
     if lead is None and table.origin.nunique() == 1:
         titles.append(f"Forecast from {calendars.time_label(table.origin.iloc[0])}")
     else:
-        lead = table.lead.min() if lead is None else lead
-        if not (table.lead == lead).any():
-            raise InputError(f"There is no lead {lead}, only {quoted(table.lead.unique(), 24)}.")
-        rows, titles = table[table.lead == lead], [f"Lead {lead}"]
+        rows, lead = of_lead(table, lead)
+        titles.append(f"Lead {lead}")
     if "member" in rows:
         rows = rows[rows.member == rows.member.iloc[0]]
         titles.append(f"member {rows.member.iloc[0]}")
@@ -104,6 +64,8 @@ def over_time(ax: Axes, table: pd.DataFrame, lead: int | None = None) -> None:
     if rows.prediction.dtype == "category":
         _probabilities(ax, rows, times)
     else:
+        if "lower" in rows:
+            ax.vlines(times, rows.lower, rows.upper, color=BLUE, alpha=0.2, label="interval")
         for column, colour in (("truth", GREY), ("prediction", BLUE)):
             if column in rows:
                 ax.plot(times, rows[column], ".-", color=colour, label=column, ms=2)

@@ -39,9 +39,12 @@ def predicted_against_actual(ax: Axes, table: pd.DataFrame) -> None:
 
 def threshold_reliability(ax: Axes, table: pd.DataFrame) -> None:
     ax.axline((0, 0), slope=1, color=GREY, linestyle="--")
-    for (threshold, rows), colour in zip(table.groupby("threshold"), cycle(MODEL_COLOURS)):
+    if "tercile" in table:
+        table = table[table.lead == table.lead.min()]
+    events = table.tercile if "tercile" in table else table.threshold.map("above {:g}".format)
+    for (event, rows), colour in zip(table.groupby(events, sort=False), cycle(MODEL_COLOURS)):
         ax.vlines(rows.chance, rows.low, rows.high, color=colour, alpha=0.5)
-        ax.plot(rows.chance, rows.frequency, "o-", color=colour, label=f"above {threshold:g}")
+        ax.plot(rows.chance, rows.frequency, "o-", color=colour, label=event)
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02), aspect="equal")
     ax.set(xlabel="Forecast chance", ylabel="Share of times that it happened")
     legend_beside(ax)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from climatorch.time.climatology import Climatology
 YEARS_FOR_SEASONS = 2.8
 # The variance of the months on either side weighs as much as this many values of a month's own.
 NEIGHBOURS_WEIGHT = 8
+# By chance, the log of a variance of n values varies by 2 / n. Weather's tails and runs add to it.
+CHANCE_VARIATION = 3.0
 # A season that was always dry still gets this share of the place's usual spread.
 LEAST_SCALE = 0.02
 THIRDS = np.array([1 / 3, 2 / 3])
@@ -63,9 +66,12 @@ class PlaceClimate(ByPlace):
         values: np.ndarray,
         steps: np.ndarray,
         axis: TimeAxis,
-        slopes_of: Callable[[np.ndarray], np.ndarray] | None = None,
+        explain: Callable[[np.ndarray], tuple[np.ndarray, Any]] | None = None,
     ) -> "PlaceClimate":
-        """`slopes_of` gives the trend of anomalies."""
+        """`explain` gives the trend of anomalies, and the weather in them that the field shows.
+
+        A short record's mean is mostly its weather. Without that, it is nearer the climate.
+        """
         parts, n_years = axis.step_parts(steps), np.ptp(steps) * axis.step_in_days() / 365
 
         def cycle_of(values: np.ndarray) -> Climatology:
@@ -75,9 +81,10 @@ class PlaceClimate(ByPlace):
 
         cycle, slopes = cycle_of(values), np.zeros(values.shape[1])
         departures = anomalies = cycle.subtract(values, parts)
-        if slopes_of is not None and (slopes := slopes_of(anomalies)).any():
+        if explain is not None:
+            slopes, weather = explain(anomalies)
             level = values - np.outer(steps - steps.mean(), slopes)
-            cycle = cycle_of(level)
+            cycle = cycle_of(level - weather)
             departures = cycle.subtract(level, parts)
         months = [parts[:, 1] == month for month in range(1, 13)]
         is_seen = np.array([~np.isnan(values[rows]).all(axis=0) for rows in months]) | (n_years < 1)
@@ -101,6 +108,12 @@ class PlaceClimate(ByPlace):
     def without_trend(self) -> "PlaceClimate":
         return replace(self, slopes=np.zeros_like(self.slopes))
 
+    def changed(self, factors: Any, shifts: Any) -> "PlaceClimate":
+        """Under which each place's predictions are multiplied, then shifted."""
+        is_level = np.arange(len(self.coefficients))[:, None] < len(self.cycle.slots)
+        coefficients = self.coefficients * factors + is_level * shifts
+        return replace(self, coefficients=coefficients, scales=self.scales * factors)
+
     def at(self, steps: np.ndarray, parts: np.ndarray) -> Season:
         cycle, months = replace(self.cycle, coefficients=self.coefficients), parts[:, 1] - 1
         usual, is_known = np.outer(steps - self.centre, self.slopes), cycle.rows_at(parts) >= 0
@@ -111,8 +124,9 @@ class PlaceClimate(ByPlace):
 
 
 def _deviations(anomalies: np.ndarray, months: list[np.ndarray]) -> np.ndarray:
+    """Each month's, drawn towards its neighbours', and to the year's unless they clearly differ."""
     squares = np.square(anomalies, dtype=float)
-    own = np.array([column_means(squares[rows]) for rows in months])
+    own, overall = np.array([column_means(squares[rows]) for rows in months]), column_means(squares)
     around = column_means(np.stack([np.roll(own, shift, axis=0) for shift in (-1, 0, 1)]))
     # Beside a monsoon, a dry month's neighbours say little of it.
     around = np.minimum(around, 3 * own + 0.05 * around)
@@ -120,7 +134,11 @@ def _deviations(anomalies: np.ndarray, months: list[np.ndarray]) -> np.ndarray:
         column_means(squares[rows], NEIGHBOURS_WEIGHT, prior)
         for rows, prior in zip(months, around, strict=True)
     ]
-    return np.sqrt(np.maximum(steadied, LEAST_SCALE**2 * column_means(squares)))
+    relative = np.log((own / overall.clip(1e-300)).clip(LEAST_SCALE**2))
+    n_each = (~np.isnan(squares)).sum(axis=0) / (~np.isnan(own)).sum(axis=0).clip(1)
+    trust = 1 - CHANCE_VARIATION / (n_each * column_means(relative**2)).clip(CHANCE_VARIATION)
+    ratios = (np.array(steadied) / overall.clip(1e-300)).clip(LEAST_SCALE**2)
+    return np.sqrt(overall * ratios**trust)
 
 
 def _terciles(values: np.ndarray) -> np.ndarray:
