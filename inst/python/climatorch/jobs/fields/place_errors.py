@@ -21,9 +21,6 @@ from climatorch.targets.places.wetness import Wetness
 
 MOST_ORIGINS = 4000
 N_FACTORS = 64
-# Dry steps hide part of the errors, and so weaken their correlations. A power of 1 would restore a
-# weak correlation in full, but overstate a strong one.
-CENSORING_POWER = 0.5
 # From this skewness on, a number that is never negative has a gamma distribution.
 SKEWED = 0.4
 
@@ -53,14 +50,13 @@ class Calibration:
         def errors_of(held: list[HeldErrors], places: Any) -> Spread | Wetness:
             return pooled.fitted(held) if pooled else Wetness.fitted(held, training.values(places))
 
-        scores, _ = _normal_scores(errors_of(held, sample), held)
+        scores = _normal_scores(errors_of(held, sample), held)
         weights_of, memory = _factors(np.nan_to_num(scores)), self._memory(scores)
         errors, dependence = [], []
         for places in place_blocks(len(training.labels.places), self.rows.size):
             errors.append(errors_of(held := self._held(places), places))
-            scores, deviations = _normal_scores(errors[-1], held)
-            boost = 1 if pooled else deviations.clip(0.3, 1) ** -CENSORING_POWER
-            loadings = _within_unit_variance(weights_of(scores) * boost)
+            loadings = weights_of(_normal_scores(errors[-1], held))
+            loadings /= np.linalg.norm(loadings, axis=0).clip(1)
             dependence.append(Dependence(loadings.reshape(len(loadings), len(held), -1), memory))
         return replace(
             self.target, errors=errors[0].joined(errors), dependence=Dependence.joined(dependence)
@@ -101,8 +97,8 @@ class Calibration:
         return float(np.nan_to_num(column_means(products.ravel())).clip(0, 0.99))
 
 
-def _normal_scores(errors: Spread | Wetness, held: list[HeldErrors]) -> tuple[Any, Any]:
-    """(origins, leads x places), each column divided by its deviation; and those deviations."""
+def _normal_scores(errors: Spread | Wetness, held: list[HeldErrors]) -> np.ndarray:
+    """(origins, leads x places), each column with a variance of one."""
     scores = np.hstack(
         [
             errors.around(at, one.point, one.season).expected_score(one.truth)
@@ -110,14 +106,7 @@ def _normal_scores(errors: Spread | Wetness, held: list[HeldErrors]) -> tuple[An
         ]
     )
     scores -= column_means(scores)
-    deviations = np.nan_to_num(np.sqrt(column_means(scores**2))).clip(1e-9)
-    return scores / deviations, deviations
-
-
-def _within_unit_variance(loadings: np.ndarray) -> np.ndarray:
-    """The last factors give way."""
-    variances = np.diff(np.square(loadings).cumsum(axis=0).clip(max=1), axis=0, prepend=0)
-    return (np.sign(loadings) * np.sqrt(variances)).astype(np.float32)
+    return scores / np.sqrt(column_means(scores**2)).clip(1e-9)
 
 
 def _factors(scores: np.ndarray) -> Any:
