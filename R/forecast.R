@@ -5,7 +5,8 @@
 #'
 #' @param object,x A forecaster.
 #' @param new_data Data like that of the fit. Other columns are ignored. For `forecast()`, by
-#'   default the end of the data that the fit was given, which an R fit keeps and a model file does not.
+#'   default the end of the data that the fit was given, which an R fit keeps and a model file
+#'   does not.
 #' @param future A data frame of the index, the key (if they differ by series) and the covariates
 #'   known in advance, for every step of the horizon.
 #' @param start The earliest time to forecast. By default the first that the fit did not see.
@@ -87,7 +88,7 @@ augment.climatorch_forecaster <- function(x, ...) {
 call_forecaster <- function(.name, fit, data, module, ..., call = rlang::caller_env()) {
   require_fit(fit, "climatorch_forecaster", call)
   if (is.null(data <- data %||% fit[["recent"]])) {
-    abort_climatorch("This fit holds no data, as a model file has none. Give `new_data`.", call = call)
+    abort_climatorch("A fit from a model file holds no data. Give `new_data`.", call = call)
   }
   data <- forecaster_input(fit, data, call)
   result <- call_python(.name, fit = fit_to_python(fit, module), data = data, ..., .call = call)

@@ -15,8 +15,10 @@ series$co2 <- stats::window(datasets::co2, 1985)
 rain <- read_divisions()
 for (at in 1:3) {
   record <- rain$rain_mm[rain$division == unique(rain$division)[100 * at + 5]]
-  series[[paste("yearly rain", at)]] <- stats::ts(utils::tail(colSums(matrix(record, 12)), 15 + 25 * at))
-  series[[paste("monthly rain", at)]] <- stats::ts(utils::tail(record, 60 * at + 24), frequency = 12)
+  years <- utils::tail(colSums(matrix(record, 12)), 15 + 25 * at)
+  months <- utils::tail(record, 60 * at + 24)
+  series[[paste("yearly rain", at)]] <- stats::ts(years)
+  series[[paste("monthly rain", at)]] <- stats::ts(months, frequency = 12)
 }
 monthly <- function(table, column, rows) {
   months <- substr(gsub("-", "", table$date[rows]), 1, 6)
@@ -42,18 +44,19 @@ score <- function(actual, quantiles) {
 at_origin <- function(x, n, horizon) {
   known <- stats::ts(as.numeric(x)[seq_len(n)], start = 1900, frequency = stats::frequency(x))
   actual <- as.numeric(x)[n + seq_len(horizon)]
-  own_time <- seconds({
+  own_time <- system.time({
     fit <- suppressMessages(fit_forecaster(known, horizon = horizon, test = 0))
     own <- as.matrix(forecast(fit, quantiles = levels)[paste0("q_", levels)])
-  })
+  })[["elapsed"]]
   peer <- function(model) {
     fitted <- fabletools::model(tsibble::as_tsibble(known), model)
     ahead <- fabletools::forecast(fitted, h = horizon)$value
     score(actual, vapply(levels, function(p) stats::quantile(ahead, p), numeric(horizon)))
   }
   value <- NULL
-  arima_time <- seconds(arima <- peer(fable::ARIMA(value)))
-  c(auto = score(actual, own), arima = arima, ets = peer(fable::ETS(value)), own_time = own_time, arima_time = arima_time)
+  arima_time <- system.time(arima <- peer(fable::ARIMA(value)))[["elapsed"]]
+  losses <- c(auto = score(actual, own), arima = arima, ets = peer(fable::ETS(value)))
+  c(losses, own_time = own_time, arima_time = arima_time)
 }
 
 results <- t(vapply(

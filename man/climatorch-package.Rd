@@ -6,7 +6,7 @@
 \alias{climatorch-package}
 \title{climatorch: Deep Learning on Climate Data, with Trustworthy Scores}
 \description{
-Classifies time series, predicts numbers from them, forecasts them with calibrated intervals, predicts classes and indices from gridded fields, and classifies images with any number of bands. Data and results are tidy tables and 'ggplot2' plots; a bundled 'Python' module builds tensors and trains networks with 'PyTorch' on the chosen device. Every score is measured on held-out rows, has a confidence interval, and stands beside simple baselines.
+Classifies time series, predicts numbers from them, forecasts them with calibrated intervals, simulates river flow, predicts classes, indices, stations and maps from gridded fields, and classifies images with any number of bands. Data and results are tidy tables and 'ggplot2' plots; a bundled 'Python' module builds tensors and trains networks with 'PyTorch' on the chosen device. Every score is measured on held-out rows, has a confidence interval, and stands beside simple baselines.
 }
 \section{Options}{
 

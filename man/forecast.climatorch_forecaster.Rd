@@ -39,7 +39,8 @@ hindcast(
 \item{object, x}{A forecaster.}
 
 \item{new_data}{Data like that of the fit. Other columns are ignored. For \code{forecast()}, by
-default the end of the data that the fit was given, which an R fit keeps and a model file does not.}
+default the end of the data that the fit was given, which an R fit keeps and a model file
+does not.}
 
 \item{future}{A data frame of the index, the key (if they differ by series) and the covariates
 known in advance, for every step of the horizon.}

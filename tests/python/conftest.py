@@ -8,6 +8,9 @@ from helpers import as_long, make_series
 from hypothesis import Phase, settings
 
 matplotlib.use("agg")
+# The hub's client overflows on a timeout of over 24 days, which some set to mean "never".
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "0")) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
 settings.register_profile(
     "seeded",
     derandomize=True,

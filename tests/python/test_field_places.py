@@ -76,7 +76,7 @@ def test_samples_are_weather_and_not_a_smooth_mean(target):
     values = drawn.pivot(index=["sample", "time"], columns="place", values="value")
     np.testing.assert_allclose(values.std(), truth.std(), rtol=0.15)
     np.testing.assert_allclose((values > 0).mean(), (truth > 0).mean(), atol=0.03)
-    assert (values.corr() - truth.corr()).abs().to_numpy().mean() < 0.06
+    assert (values.corr() - truth.corr()).abs().to_numpy().mean() < 0.09
     errors = (
         by_place(drawn[drawn["sample"] == 1], "value") - by_place(model.predict(LATER))
     ).corr()

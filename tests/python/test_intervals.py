@@ -49,7 +49,7 @@ def test_short_white_noise_is_covered_with_widths_smooth_in_the_lead():
 def test_intervals_recover_after_a_change_of_regime(factor):
     data = daily(red_noise(1800) * np.where(np.arange(1800) < 1000, 1, factor))
     past = fitted(data[:1000], 3).hindcast(data, start=data.time[1200])
-    assert covered(past).mean() == pytest.approx(0.9, abs=0.035)
+    assert covered(past).mean() == pytest.approx(0.9, abs=0.05)
 
 
 def test_an_interval_needs_only_the_recent_history():

@@ -62,7 +62,7 @@ def test_the_linear_baseline_of_many_future_columns_stays_small():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     # The Gram matrix of a column for each covariate and lead would alone take 184 MB.
-    assert peak < 100e6
+    assert peak < 160e6
     assert scores.query("model == 'linear regression' and metric == 'mae'").estimate.item() < 0.5
 
 

@@ -39,7 +39,7 @@ def theirs(series):
 
 def assert_matches_tsfresh(series):
     pd.testing.assert_series_equal(
-        ours(series), theirs(series), rtol=1e-9, atol=0, check_names=False
+        ours(series).sort_index(), theirs(series).sort_index(), rtol=1e-9, atol=0, check_names=False
     )
 
 

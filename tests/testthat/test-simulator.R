@@ -11,7 +11,8 @@ rivers <- withr::with_seed(1, {
 
 river_fit <- function(data = rivers, ..., model = "linear") {
   withr::local_seed(1)
-  quietly(fit_simulator(data, "flow", "date", "basin", static = "area", model = model, ...))
+  fit_simulator(data, "flow", "date", "basin", static = "area", model = model, ...) |>
+    suppressMessages()
 }
 
 fit <- river_fit()
@@ -49,7 +50,8 @@ test_that("gaps are filled, flagged and bounded, and nothing else changes", {
 
 test_that("a simulator is compared, explained, refitted, trained further and saved", {
   withr::local_seed(1)
-  models <- list(linear = "linear", lstm = list(model = "lstm", training = train_options(epochs = 1)))
+  lstm <- list(model = "lstm", training = train_options(epochs = 1))
+  models <- list(linear = "linear", lstm = lstm)
   comparison <- quietly(compare_models(rivers, flow, date, basin, drivers = rain, models = models))
   expect_s3_class(best_fit(comparison), "climatorch_simulator")
   expect_equal(quietly(input_importance(fit, rivers))$input[1], "rain")
@@ -57,7 +59,8 @@ test_that("a simulator is compared, explained, refitted, trained further and sav
   expect_equal(glance(quietly(backtest(fit, rivers, folds = 2)))$n_folds, 2)
   doubled <- dplyr::mutate(rivers[rivers$basin == "east", ], flow = 2 * flow)
   further <- quietly(continue_training(fit, doubled))
-  expect_equal(mean(quietly(predict(further, doubled))$prediction), mean(doubled$flow), tolerance = 0.05)
+  simulated <- quietly(predict(further, doubled))$prediction
+  expect_equal(mean(simulated), mean(doubled$flow), tolerance = 0.05)
   write_fit(fit, path <- withr::local_tempfile())
   expect_equal(quietly(predict(read_fit(path), rivers)), quietly(predict(fit, rivers)))
 })

@@ -40,7 +40,7 @@ _CALCULATOR_MEANINGS = {
     "cwt_coefficients": "Response to a Mexican hat of width w at one of the first points",
     "energy_ratio_by_chunks": "One segment's share of the sum of squares",
     "fft_aggregated": "Moment of the frequency bin, weighted by amplitude",
-    "fft_coefficient": "ShuffledInput of one Fourier coefficient",
+    "fft_coefficient": "Part of one Fourier coefficient",
     "first_location_of_maximum": "Where the largest value first occurs, from 0 to 1",
     "first_location_of_minimum": "Where the smallest value first occurs, from 0 to 1",
     "fourier_entropy": "Entropy of a histogram of the Welch power densities",
@@ -133,7 +133,9 @@ def _similar_run_counts(series: Floats, run_length: int, tolerance: float) -> ND
 
 def _sample_entropy(series: Floats) -> float:
     tolerance = 0.2 * series.std()
-    pairs, triples = (np.sum(_similar_run_counts(series, size, tolerance) - 1) for size in (2, 3))
+    # The last pair has no next step.
+    runs = (series[:-1], 2), (series, 3)
+    pairs, triples = (np.sum(_similar_run_counts(*one, tolerance) - 1) for one in runs)
     return -np.log(triples / pairs)
 
 

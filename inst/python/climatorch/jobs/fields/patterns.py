@@ -19,6 +19,7 @@ from climatorch.time.splits import blocked_folds
 N_PATTERNS = 120
 MAPS_FOR_EOFS = 1500
 COPIES_OF_SAMPLE = 4
+LEAST_SAMPLE_BYTES = 2**21
 N_STATE_PATTERNS = 30
 MAX_STATES = 4
 
@@ -90,7 +91,8 @@ def _explained(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def field_eofs(maps: Maps, cell_weights: np.ndarray, count: int) -> Affine:
     """Of a random sample of the maps, which fits in memory."""
-    most = max(2, min(MAPS_FOR_EOFS, memory.budget() // COPIES_OF_SAMPLE // maps.map_bytes))
+    room = max(memory.budget() // COPIES_OF_SAMPLE, LEAST_SAMPLE_BYTES)
+    most = max(2, min(MAPS_FOR_EOFS, room // maps.map_bytes))
     sample = maps.in_memory(np.sort(np.random.default_rng(0).permutation(len(maps.steps))[:most]))
     roots = np.sqrt(cell_weights / cell_weights.mean()).astype(np.float32).ravel()
     return leading_eofs(sample.values.reshape(len(sample.steps), -1), roots, count)

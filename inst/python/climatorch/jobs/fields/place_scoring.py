@@ -90,8 +90,8 @@ class PlaceSums:
         for name in (MODEL, CLIMATE):
             chances = np.diff(scored[name].up_to_edges, axis=0, prepend=0, append=1)
             blocks = self.keys.block.to_numpy()[rows, None]
-            for tercile, *pair in zip(TERCILES, chances, happened, strict=True):
-                terms = threshold_terms(*pair, 0.5, blocks, self.n_blocks)
+            for tercile, chance, event in zip(TERCILES, chances, happened, strict=True):
+                terms = threshold_terms(chance, event, 0.5, blocks, self.n_blocks)
                 self.events[name][at, tercile] = self.events[name].get((at, tercile), 0) + terms
             if name == MODEL:
                 self.roc_areas[at, places] = _outer_roc_areas(chances, happened)

@@ -101,7 +101,9 @@ class Baselines:
                 level = fit.level if known.any() else timeline.scales[at].centre[series]
                 cycle = level + seasons.cycle(rows, fit.coefficients)
                 usual[rows, at] = cycle + fit.slope * (steps[known].mean() if known.any() else 0)
-                trend[rows, at] = cycle + fit.slope * steps
+                # Within a year or two, a slope is only part of the seasons.
+                is_brief = known.sum() * timeline.axis.step_in_days() < 2 * 365
+                trend[rows, at] = usual[rows, at] if is_brief else cycle + fit.slope * steps
         return usual, trend
 
     def _scaled_trend(self, origins: np.ndarray) -> np.ndarray:

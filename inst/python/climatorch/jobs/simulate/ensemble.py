@@ -140,7 +140,7 @@ class Ensemble:
                     )[rows]
             point = np.maximum(in_own_units(scaled, scales, series), one.floor)
             parts.append([point, spread * np.exp(scales[:, 1])[series], is_new[series]])
-        return np.moveaxis(parts, 0, -1)
+        return np.moveaxis(np.array(parts), 0, -1)
 
 
 @storable("simulation_model")

@@ -33,7 +33,7 @@ def filled_table(
         raise InputError(
             f"The table already has a column '{taken[0]}'. Fill the measured record, or rename it."
         )
-    bounds, new = simulation.quantiles(interval_levels(level)), {}
+    bounds, new = simulation.quantiles(interval_levels(level)), dict[str, Any]()
     for at, name in enumerate(targets):
         point, spread, is_gap = (
             simulation.point[:, at],

@@ -80,7 +80,7 @@ class _Target:
                     "The fit knows its target as an amount, but the new data has negative values."
                 )
         scale, guessed = ResponseScale.fit(
-            values, inputs.series, inputs.static, is_amount, earlier and earlier.scale
+            values, inputs.series, inputs.static, is_amount, earlier.scale if earlier else None
         )
         scaled = as_scaled(values, scale.own, inputs.series)
         linear, *held_out = LinearResponse.fit(inputs, scaled, scale.spread)

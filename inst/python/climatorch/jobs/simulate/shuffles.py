@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -73,7 +74,5 @@ def _parts(inputs: Inputs, layout: DriverLayout) -> Iterator[ShuffledInput]:
 def _swap(inputs: Inputs, part: str, columns: np.ndarray, donors: np.ndarray) -> Inputs:
     values = getattr(inputs, part)
     by_stretch = values.reshape(len(donors), -1, len(columns))
-    return replace(
-        inputs,
-        **{part: swapped_block(by_stretch, (slice(None), columns), donors).reshape(values.shape)},
-    )
+    changed: Any = swapped_block(by_stretch, (slice(None), columns), donors).reshape(values.shape)
+    return replace(inputs, **{part: changed})

@@ -85,6 +85,8 @@ class Simulator(Estimator):
     sample_name = "step"
     shares_out_its_fit = True
 
+    seen_: list[Seen]
+
     def __init__(
         self,
         target: Any = None,

@@ -170,7 +170,7 @@ class DriverLayout:
     def _screen(self, values: np.ndarray, present: np.ndarray, notes: Notes) -> None:
         scaler, names = self.scaler, np.array(self.roles.past, dtype=object)
         typical = medians(values[:: max(1, len(values) // ROWS_FOR_RANGE_CHECK) | 1].T)
-        scaler.warn_if_far_outside(typical, names)
+        scaler.warn_if_far_outside(typical, list(names))
         # Other units draw that warning, and are no slips.
         is_wild = (values < self.plausible[:, 0]) | (values > self.plausible[:, 1])
         is_wild &= ~scaler.far_outside(typical)

@@ -33,7 +33,7 @@ class PlaceLabels(DatedLabels):
         """(rows, places), with NaN where a row's number is."""
         is_absent, columns = np.isnan(rows), self.columns[places]
         spans = self.spans[np.where(is_absent, 0, rows).astype(int)]
-        found = sum(self.table[np.ix_(one, columns)] for one in spans.T) / float(self.span)
+        found: Any = sum(self.table[np.ix_(one, columns)] for one in spans.T) / float(self.span)
         found[is_absent], found[:, columns < 0] = np.nan, np.nan
         return found
 

@@ -61,7 +61,8 @@ class SeriesScales:
 
     def joined(self, other: "SeriesScales") -> "SeriesScales":
         arrays = self._arrays().items()
-        return replace(self, **{k: np.concatenate([v, getattr(other, k)]) for k, v in arrays})
+        both: Any = {name: np.concatenate([own, getattr(other, name)]) for name, own in arrays}
+        return replace(self, **both)
 
     def _arrays(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "shift"}

@@ -79,7 +79,7 @@ def is_direction(values: np.ndarray, name: object) -> bool:
         return False
     turns = np.abs(np.diff(known))
     past_north, about = np.sum(turns > 300), np.sum(np.abs(turns - 180) < 30)
-    return bool(DIRECTION_NAMES.search(str(name)) or past_north > max(5, about))
+    return bool(DIRECTION_NAMES.search(str(name)) or past_north > max(5, int(about)))
 
 
 def copied_lead(covariate: np.ndarray, target: np.ndarray) -> int:

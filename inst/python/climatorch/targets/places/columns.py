@@ -18,8 +18,9 @@ class ByPlace:
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
 
-    def take(self: Any, places: Any) -> Self:
-        return replace(self, **{name: one[..., places] for name, one in self._arrays().items()})
+    def take(self, places: Any) -> Self:
+        whole: Any = self
+        return replace(whole, **{name: one[..., places] for name, one in self._arrays().items()})
 
     @classmethod
     def joined(cls, parts: Sequence[Any]) -> Self:

@@ -38,7 +38,7 @@ class Around:
 
     point: np.ndarray
     spread: np.ndarray
-    floor: float = -np.inf
+    floor: Any = -np.inf
     is_amount: bool = False
     scores: Any = None
     errors: Any = None
