@@ -62,6 +62,11 @@ reference:
       - fit_image_classifier
       - net_resnet18
       - plot_images
+  - title: Make maps
+    desc: From labelled points and a raster to a georeferenced map.
+    contents:
+      - sample_field
+      - predict_map
   - title: Networks and training
     contents:
       - nets

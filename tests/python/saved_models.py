@@ -15,7 +15,8 @@ from image_helpers import quick_images
 import climatorch as ct
 from climatorch.core.storage import FORMAT_VERSION
 from climatorch.jobs.forecast import recipes as forecast_recipes
-from climatorch.jobs.series import recipes as series_recipes
+from climatorch.jobs.series import classifier
+from climatorch.jobs.series import regressor as series_regressor
 
 FIXTURES = Path(__file__).parents[1] / "testthat" / "fixtures"
 INPUTS = (
@@ -48,7 +49,8 @@ def write_fixtures(folder):
         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
     make_rivers(120, 2).round(3).to_csv(folder / "rivers.csv", index=False)
     # Smaller than the defaults, to keep the files small.
-    series_recipes.KERNEL_GROUPS, forecast_recipes.FINAL_NETS = 2, 1
+    classifier.KERNEL_GROUPS = series_regressor.KERNEL_GROUPS = 2
+    forecast_recipes.FINAL_NETS = 1
     short = {"training": ct.train_options(epochs=3), "random_state": 0}
     cnn, index, heights = ct.net_cnn(4, hidden_units=()), make_field(96)[1], np.arange(12.0) % 3
     models = {

@@ -12,6 +12,7 @@ from distributed import Client
 from field_helpers import make_field, written
 from helpers import LONG, forecaster, make_rivers, make_series, make_weather, quick, simulator
 from pandas.testing import assert_frame_equal
+from scene_helpers import CLASSES, curves, labelled_points, write_stack
 
 import climatorch as ct
 from climatorch.core import cluster as cluster_module
@@ -160,3 +161,11 @@ def test_a_simulators_members_and_folds_are_trained_on_the_workers(client, monke
     for folds, table in zip((None, 2), expected, strict=True):
         found = ct.evaluate(model, rivers, folds=folds, cluster=client).predictions
         assert_frame_equal(found, table, atol=0.02)
+
+
+def test_a_map_is_the_same(client, tmp_path):
+    cube = ct.read_field(write_stack(tmp_path / "in", curves(CLASSES)), lazy=True).chunk(y=8)
+    series = ct.sample_field(cube, labelled_points(30))
+    model = ct.SeriesClassifier(value="ndvi", key="sample", index="time").fit(series, "label")
+    result = model.predict_map(cube, tmp_path / "map.tif", cluster=client)
+    assert (result.values == CLASSES + 1).all()

@@ -45,7 +45,7 @@ def test_left_out_scores_equal_those_of_a_refit(n_columns):
     rng, clusters = np.random.default_rng(0), np.array([0, 0, 0, 1, 2, 2, 3, 4])
     features, targets = rng.normal(size=(8, n_columns)), rng.normal(size=(8, 2))
     gram, path = 1 + features @ features.T, RidgePath.between_rows(features)
-    coefficients, scores = ridge_by_clusters(path, targets, clusters, np.array([0.5]))
+    coefficients, (scores,) = ridge_by_clusters(path, targets, [clusters], np.array([0.5]))
     np.testing.assert_allclose(coefficients, np.linalg.solve(gram + 0.5 * np.eye(8), targets))
     for held in clusters == np.arange(5)[:, None]:
         fit = np.linalg.solve(gram[~held][:, ~held] + 0.5 * np.eye((~held).sum()), targets[~held])

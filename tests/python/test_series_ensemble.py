@@ -47,7 +47,7 @@ def test_very_short_series_are_classified_by_what_they_have(length):
 
 def test_many_series_are_fitted_in_chunks(monkeypatch):
     monkeypatch.setattr("climatorch.jobs.cases.task.MAX_CASES_TO_FIT_EXACTLY", 50)
-    monkeypatch.setattr("climatorch.jobs.series.recipes.KERNEL_GROUPS", 4)
+    monkeypatch.setattr("climatorch.jobs.series.classifier.KERNEL_GROUPS", 4)
     monkeypatch.setattr("climatorch.linear.heads.CASES_PER_CHUNK", 40)
     model = auto().fit(*make_series(150))
     assert model.score(*make_series(seed=1)) > 0.95

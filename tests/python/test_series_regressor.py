@@ -127,7 +127,7 @@ def test_a_constant_answer_is_predicted():
 
 def test_many_series_are_fitted_in_chunks(monkeypatch):
     monkeypatch.setattr("climatorch.jobs.cases.task.MAX_CASES_TO_FIT_EXACTLY", 50)
-    monkeypatch.setattr("climatorch.jobs.series.recipes.KERNEL_GROUPS", 8)
+    monkeypatch.setattr("climatorch.jobs.series.regressor.KERNEL_GROUPS", 8)
     monkeypatch.setattr("climatorch.linear.heads.CASES_PER_CHUNK", 100)
     summary = ct.evaluate(auto(), *bumps(600), test=0.4).summary.iloc[0]
     assert summary.r2 > 0.9

@@ -23,6 +23,7 @@ from .io.fields.assemble import crop_field as crop_field
 from .io.fields.building import as_field as as_field
 from .io.fields.reading import read_field as read_field
 from .io.fields.writing import write_field as write_field
+from .jobs.cases.maps.result import Map as Map
 from .jobs.fields.classifier import FieldClassifier as FieldClassifier
 from .jobs.fields.regressor import FieldRegressor as FieldRegressor
 from .jobs.forecast.chronos import net_chronos as net_chronos
@@ -50,6 +51,7 @@ from .prepare.regrid import regrid as regrid
 from .prepare.reshape import add_lags as add_lags
 from .prepare.reshape import resample_series as resample_series
 from .prepare.reshape import scale_columns as scale_columns
+from .prepare.sampling import sample_field as sample_field
 from .prepare.spatial_blocks import spatial_blocks as spatial_blocks
 from .prepare.wind import add_wind_vector as add_wind_vector
 from .report.plots import plot as plot

@@ -22,7 +22,9 @@ MAX_DRAWN_CELLS = 50_000
 
 
 def to_plain(field: Field) -> dict[str, Any]:
-    coords = {name: coord.values for name, coord in field.coords.items() if coord.ndim}
+    # The positions of a lazy scene's pixels could fill the memory, and follow from its axes.
+    ranks = (1,) if field.chunks is not None and "x" in field.coords else (1, 2)
+    coords = {name: coord.values for name, coord in field.coords.items() if coord.ndim in ranks}
     if select.has_dates(field):
         coords["time"] = calendars.table_times(coords["time"])
     return {

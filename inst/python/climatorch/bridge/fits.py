@@ -8,6 +8,7 @@ import climatorch
 from climatorch.bridge.candidates import compare_candidates
 from climatorch.core.checks import as_list, is_number
 from climatorch.core.cluster import on_cluster
+from climatorch.core.errors import InputError
 from climatorch.core.files import write_atomically
 from climatorch.evaluation.evaluate import evaluate
 from climatorch.evaluation.importance import input_importance
@@ -104,3 +105,10 @@ def write(model: bytearray, path: str) -> None:
 def continue_training(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, Any]:
     # The open model also stands for the fit that the user keeps.
     return describe(copy.copy(opened(fit)).continue_training(data, **options))
+
+
+def predict_map(fit: dict[str, Any], **options: Any) -> dict[str, Any]:
+    if not hasattr(model := opened(fit), "predict_map"):
+        raise InputError("A map needs a classifier or a regressor of series, or of images.")
+    result = model.predict_map(**options)
+    return vars(result) | {"path": str(result.path)}

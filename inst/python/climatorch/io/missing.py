@@ -58,6 +58,13 @@ def may_hold_codes(lowest: np.ndarray, highest: np.ndarray, stated: Codes) -> np
     return found | within.any(axis=-1)
 
 
+def is_free_of_codes(values: np.ndarray, stated: Codes) -> bool:
+    """A still quicker screen: whether all the values are smaller than any code."""
+    smallest = np.abs(CUSTOMARY if stated is None else stated).min(initial=np.inf) * (1 - TOLERANCE)
+    low, high = (one.reduce(values, None, initial=0) for one in (np.fmin, np.fmax))
+    return bool(max(-float(low), float(high)) < smallest)
+
+
 def code_marks(values: np.ndarray, stated: Codes = None) -> np.ndarray:
     """Mark the codes and infinities among the values of one series."""
     marks = np.isinf(values) if stated is not None else np.abs(values) >= SMALLEST_FILL_VALUE

@@ -10,7 +10,13 @@ from scipy import sparse
 
 from climatorch.core.errors import InputError, InputTypeError
 from climatorch.core.notes import Notes
-from climatorch.io.missing import READ_AS_MISSING, Codes, blank_codes, may_hold_codes
+from climatorch.io.missing import (
+    READ_AS_MISSING,
+    Codes,
+    blank_codes,
+    is_free_of_codes,
+    may_hold_codes,
+)
 from climatorch.io.tables import numbers
 from climatorch.time.axis import TimeAxis
 
@@ -57,8 +63,23 @@ class Panel:
         return np.arange(self.offsets[-1]) * self.step + np.repeat(shifts, self.lengths)
 
     def take(self, positions: np.ndarray) -> "Panel":
-        taken = self.with_series([self[position] for position in positions])
-        return replace(taken, ids=self.ids[positions], starts=self.starts[positions])
+        lengths = self.lengths[positions]
+        values = self.values.take(_runs(self.offsets[positions], lengths), axis=0)
+        return Panel(
+            values,
+            offsets_of(lengths),
+            self.ids[positions],
+            self.variables,
+            self.starts[positions],
+            self.axis,
+        )
+
+    def cut(self, values: np.ndarray, first: np.ndarray, lengths: np.ndarray) -> "Panel":
+        """Of each series in `values`, so many steps from its step `first`."""
+        if (lengths != self.lengths).any():
+            values = values.take(_runs(self.offsets[:-1] + first, lengths), axis=0)
+        starts = self.starts + first * self.step
+        return replace(self, values=values, offsets=offsets_of(lengths), starts=starts)
 
     def with_series(self, series: Sequence[np.ndarray]) -> "Panel":
         values = np.concatenate([self.values[:0], *series])
@@ -70,6 +91,8 @@ class Panel:
 
     def blank_codes(self, notes: Notes, codes: Codes) -> None:
         """Turn -9999 and its kin, and infinities, into NaN, in place."""
+        if is_free_of_codes(self.values, codes):
+            return
         filled = np.flatnonzero(self.lengths)
         for name, values in zip(self.variables, self.values.T, strict=True):
             low, high = (one.reduceat(values, self.offsets[filled]) for one in (np.fmin, np.fmax))
@@ -95,8 +118,34 @@ def offsets_of(lengths: Any) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    rows = np.repeat(starts - offsets_of(lengths)[:-1], lengths)
+    rows += np.arange(len(rows))
+    return rows
+
+
+def panel_of_block(
+    values: np.ndarray, variables: Sequence[Any], ids: pd.Index | None = None
+) -> Panel:
+    """From (series, steps, variables)."""
+    n_series, n_steps, width = values.shape
+    offsets, ids = (
+        np.arange(n_series + 1) * n_steps,
+        pd.RangeIndex(n_series) if ids is None else ids,
+    )
+    return Panel(values.reshape(-1, width), offsets, ids, variables, np.zeros(n_series, np.int64))
+
+
 def panel_from_arrays(data: Any, notes: Notes, codes: Codes = None) -> Panel:
     """Read (cases, time), (cases, channels, time), or a list or dict of single series."""
+    if type(data) is np.ndarray and data.dtype.kind in "fiu" and data.ndim in (2, 3) and data.size:
+        # Without a loop over the cases, of which a scene has millions.
+        block = (
+            data.reshape(len(data), -1, data.shape[-1]).transpose(0, 2, 1).astype(float, order="C")
+        )
+        panel = panel_of_block(block, _channel_names(block.shape[2]))
+        panel.blank_codes(notes, codes)
+        return panel
     series = [_time_by_channel(case, position) for position, case in enumerate(_cases(data))]
     if len(widths := {one.shape[1] for one in series}) > 1:
         raise InputError(
@@ -106,11 +155,15 @@ def panel_from_arrays(data: Any, notes: Notes, codes: Codes = None) -> Panel:
         values=np.concatenate(series, dtype=float),
         offsets=offsets_of([len(one) for one in series]),
         ids=array_ids(data),
-        variables=[f"channel{number + 1}" for number in range(widths.pop())],
+        variables=_channel_names(widths.pop()),
         starts=np.zeros(len(series), dtype=np.int64),
     )
     panel.blank_codes(notes, codes)
     return panel
+
+
+def _channel_names(count: int) -> list[str]:
+    return [f"channel{number + 1}" for number in range(count)]
 
 
 def _is_named(data: Any) -> bool:

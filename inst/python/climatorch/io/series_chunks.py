@@ -87,11 +87,7 @@ class _Tile:
     digits: int
 
     def __getstate__(self) -> dict[str, Any]:
-        # A worker is sent the tile alone: its values or, if it is lazy, how to read them.
-        tile = self.field.isel(self.region)
-        if tile.chunks is not None:
-            (tile,) = import_extra("dask", "dask").optimize(tile)
-        return vars(self) | {"field": tile, "region": {}}
+        return vars(self) | {"field": portable(self.field.isel(self.region)), "region": {}}
 
     def read(self, notes: Notes) -> tuple[Panel, pd.DataFrame]:
         tile = assemble.loaded(self.field.isel(self.region))
@@ -137,12 +133,22 @@ def _divide_field(field: Field, size: int | None) -> Chunks:
         )
         for member, y, x in corners
     ]
+    return Chunks(tiles, axis, joblib.hash([field_fingerprint(field), width, height]))
+
+
+def field_fingerprint(field: Field) -> str:
     # Dask names an array after its files, their times of change, and all that was done to it.
     content = np.ascontiguousarray(field.values) if field.chunks is None else field.data.name
     # A projected grid is told by its axes, without working out every cell's position.
     names = set(field.coords) - ({"lat", "lon"} if "x" in field.coords else set())
-    places = str([field[name].values.tolist() for name in sorted(names)])
-    return Chunks(tiles, axis, joblib.hash([content, places, field.name, width, height]))
+    return joblib.hash(
+        [content, str([field[name].values.tolist() for name in sorted(names)]), field.name]
+    )
+
+
+def portable(field: Field) -> Field:
+    """For a worker: its values or, if it is lazy, how to read no more than those."""
+    return field if field.chunks is None else import_extra("dask", "dask").optimize(field)[0]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A ridge head on many features, linear or through a kernel, with its held-out scores."""
+"""A ridge head on many features, linear or through a fixed map, with its held-out scores."""
 
 import math
 from collections.abc import Callable
@@ -6,47 +6,29 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from climatorch.core.parts import storable
 from climatorch.linear.affine import Affine
+from climatorch.linear.feature_maps import FeatureMap, Kernel
 from climatorch.linear.ridge import Moments, Ridge, RidgePath, ridge_by_clusters
 from climatorch.samples.scaling import Scaler
 
 CASES_PER_CHUNK = 2000
-MAX_LANDMARKS = 1000
 # Features of scaled series that vary less than this hold rounding error.
 SMALLEST_SPREAD = 1e-5
-
-
-@storable("kernel")
-@dataclass(frozen=True)
-class Kernel:
-    """Likeness to each landmark: exp(-rate * distance). Gaussian if `is_squared`, else Laplacian.
-
-    Until it has landmarks, `rate` counts in units of the mean distance between cases.
-    """
-
-    is_squared: bool
-    rate: float
-    landmarks: Any = None
-
-    def distances(self, features: np.ndarray) -> np.ndarray:
-        rows, landmarks = torch.from_numpy(features), torch.tensor(self.landmarks)
-        if self.is_squared:
-            return torch.cdist(rows.double(), landmarks.double()).square().float().numpy()
-        # In pieces, because Ctrl-C waits for each call.
-        return torch.cat([torch.cdist(part, landmarks, p=1) for part in rows.split(128)]).numpy()
 
 
 @dataclass(frozen=True)
 class HeadRows:
     """Where all rows are `held`, each cluster is left out in turn. Otherwise one part is.
 
+    Choices are made with only a case's `twins` left out: a few large groups are too noisy a guide,
+    and would cost accuracy. So held scores come in two: for choosing, and for calibrating.
     `penalties` are for the sum over rows of about unit length.
     """
 
     targets: np.ndarray
+    twins: np.ndarray
     clusters: np.ndarray
     held: np.ndarray
     penalties: np.ndarray
@@ -56,62 +38,69 @@ class HeadRows:
 @dataclass(frozen=True)
 class RidgeHead:
     scaler: Scaler
-    kernel: Kernel | None
+    kernel: FeatureMap
     affine: Any = None
 
     @classmethod
     def fit(
-        cls, features: Callable[[np.ndarray], np.ndarray], kernel: Kernel | None, rows: HeadRows
+        cls,
+        features: Callable[[np.ndarray], np.ndarray],
+        kernel: FeatureMap,
+        rows: HeadRows,
+        rng: np.random.Generator,
     ) -> tuple["RidgeHead", np.ndarray]:
         """Return the head, and the held rows' scores. `features` maps positions to float32 rows."""
-        if not rows.held.all():
-            return cls._fit_in_chunks(features, kernel, rows)
-        head, inputs = cls._scaled_on(features(np.arange(len(rows.held))), kernel, len(rows.held))
-        # Adding one to the kernel adds an intercept.
-        path = RidgePath.of(1 + inputs) if kernel else RidgePath.between_rows(inputs)
-        coefficients, scores = ridge_by_clusters(path, rows.targets, rows.clusters, rows.penalties)
-        slopes = coefficients if kernel else inputs.T @ coefficients
-        return replace(head, affine=Affine(slopes, coefficients.sum(0)).astype(np.float32)), scores
+        is_exact = rows.held.all()
+        first, *others = (
+            [np.flatnonzero(rows.held)] if is_exact else chunk_rows(np.flatnonzero(~rows.held))
+        )
+        sample = features(first)
+        head, whitening = cls(Scaler.of_matrix(sample, SMALLEST_SPREAD), None), None
+        if kernel is not None:
+            kernel, whitening = kernel.fitted(head.inputs(sample), rng)
+            head = replace(head, kernel=kernel)
 
-    @classmethod
-    def _fit_in_chunks(
-        cls, features: Callable[[np.ndarray], np.ndarray], kernel: Kernel | None, rows: HeadRows
-    ) -> tuple["RidgeHead", np.ndarray]:
-        """A kernel's landmarks are then a sample of the cases, as in the Nystroem method."""
-        first, *others = chunk_rows(np.flatnonzero(~rows.held))
-        head, inputs = cls._scaled_on(features(first), kernel, MAX_LANDMARKS)
-        moments = Moments.of(inputs, rows.targets[first])
-        for chunk in others:
-            moments += Moments.of(head.inputs(features(chunk)), rows.targets[chunk])
-        chunks, targets = chunk_rows(np.flatnonzero(rows.held)), rows.targets[rows.held]
-        inputs = np.vstack([head.inputs(features(chunk)) for chunk in chunks])
-        partial_fit, penalty = Ridge(moments).validated(inputs, targets, rows.penalties)
-        whole_fit = Ridge(moments + Moments.of(inputs, targets)).fit(penalty)
-        return replace(head, affine=whole_fit.astype(np.float32)), partial_fit(inputs)
+        def inputs(values: np.ndarray) -> np.ndarray:
+            return head.inputs(values) if whitening is None else head.inputs(values) @ whitening
 
-    @classmethod
-    def _scaled_on(
-        cls, sample: np.ndarray, kernel: Kernel | None, n_landmarks: int
-    ) -> tuple["RidgeHead", np.ndarray]:
-        """A head that still lacks its weights, and what it sees of `sample`."""
-        head = cls(Scaler.of_matrix(sample, SMALLEST_SPREAD), None)
-        inputs = head.inputs(sample)
-        if kernel is None:
-            return head, inputs
-        kernel = replace(kernel, landmarks=inputs[:n_landmarks].copy())
-        distances = kernel.distances(inputs)
-        rate = kernel.rate / max(float(distances.mean()), SMALLEST_SPREAD)
-        return replace(head, kernel=replace(kernel, rate=rate)), np.exp(-rate * distances)
+        if is_exact:
+            affine, scores = _exact_fit(inputs(sample), rows)
+        else:
+            moments = Moments.of(inputs(sample), rows.targets[first])
+            for chunk in others:
+                moments += Moments.of(inputs(features(chunk)), rows.targets[chunk])
+            held = np.vstack(
+                [inputs(features(one)) for one in chunk_rows(np.flatnonzero(rows.held))]
+            )
+            affine, scores = _validated_fit(moments, held, rows)
+        affine = affine if whitening is None else Affine(whitening @ affine.weights, affine.bias)
+        return replace(head, affine=affine.astype(np.float32)), scores
 
     def inputs(self, features: np.ndarray) -> np.ndarray:
         scaled = self.scaler.transform(features)
         scaled /= math.sqrt(scaled.shape[1])
-        if self.kernel is None:
-            return scaled
-        return np.exp(-self.kernel.rate * self.kernel.distances(scaled))
+        return scaled if self.kernel is None else self.kernel(scaled)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return self.affine(self.inputs(features).astype(float))
+        # Likenesses are all near one, so their weights cancel, which needs more digits.
+        inputs = self.inputs(features)
+        return self.affine(inputs.astype(float) if isinstance(self.kernel, Kernel) else inputs)
+
+
+def _exact_fit(inputs: np.ndarray, rows: HeadRows) -> tuple[Affine, np.ndarray]:
+    path = RidgePath.between_rows(inputs)
+    coefficients, scores = ridge_by_clusters(
+        path, rows.targets, (rows.twins, rows.clusters), rows.penalties
+    )
+    return Affine(inputs.T @ coefficients, coefficients.sum(axis=0)), scores
+
+
+def _validated_fit(moments: Moments, held: np.ndarray, rows: HeadRows) -> tuple[Affine, np.ndarray]:
+    targets = rows.targets[rows.held]
+    partial_fit, penalty = Ridge(moments).validated(held, targets, rows.penalties)
+    return Ridge(moments + Moments.of(held, targets)).fit(penalty), np.stack(
+        [partial_fit(held)] * 2
+    )
 
 
 def chunk_rows(rows: np.ndarray) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,11 +34,14 @@ class RidgePath:
     @classmethod
     def between_rows(cls, inputs: np.ndarray) -> "RidgePath":
         """Of the rows' products, plus one for an intercept. Few columns have few eigenvectors."""
-        if 2 * inputs.shape[1] > len(inputs):
+        if 1.25 * inputs.shape[1] > len(inputs):
             return cls.of(1 + inputs @ inputs.T)
         padded = np.column_stack([inputs, np.ones(len(inputs))])
-        axes, roots, _ = np.linalg.svd(padded, full_matrices=False)
-        return cls(roots**2, axes)
+        columns = cls.of(padded.T @ padded)
+        kept = columns.sizes > 1e-10 * columns.sizes.max()
+        return cls(
+            columns.sizes[kept], padded @ (columns.axes[:, kept] / np.sqrt(columns.sizes[kept]))
+        )
 
     def solutions(self, values: np.ndarray, penalties: Iterable[float]) -> Iterator[np.ndarray]:
         """The x of (gram + penalty * identity) @ x = values."""
@@ -141,18 +144,27 @@ def ridge_by_folds(
 
 
 def ridge_by_clusters(
-    path: RidgePath, targets: np.ndarray, clusters: np.ndarray, penalties: np.ndarray
+    path: RidgePath, targets: np.ndarray, clusterings: Sequence[np.ndarray], penalties: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Kernel ridge: each case's coefficient, and its prediction with its whole cluster left out.
 
-    The left-out errors follow from blocks of the hat matrix, so nothing is fitted twice.
+    There is a prediction for each clustering, and the first chooses the penalty. The left-out
+    errors follow from blocks of the hat matrix, so nothing is fitted twice.
     """
     axes, kept = path.axes, path.sizes / (path.sizes + penalties[:, None])
     residuals = targets - axes @ (kept[..., None] * (axes.T @ targets))
+    errors = _left_out(axes, kept, residuals, clusterings[0])
+    best = np.square(errors).sum(axis=(1, 2)).argmin()
+    others = (_left_out(axes, kept[[best]], residuals[[best]], one)[0] for one in clusterings[1:])
+    return residuals[best] / penalties[best], targets - np.stack([errors[best], *others])
+
+
+def _left_out(
+    axes: np.ndarray, kept: np.ndarray, residuals: np.ndarray, clusters: np.ndarray
+) -> np.ndarray:
     errors = residuals / (1 - kept @ np.square(axes).T)[..., None]
     for cluster in np.flatnonzero(np.bincount(clusters) > 1):
         own = axes[rows := np.flatnonzero(clusters == cluster)]
         hat = (own * kept[:, None]) @ own.T
         errors[:, rows] = np.linalg.solve(np.eye(len(rows)) - hat, residuals[:, rows])
-    best = np.square(errors).sum(axis=(1, 2)).argmin()
-    return residuals[best] / penalties[best], targets - errors[best]
+    return errors

@@ -156,6 +156,15 @@ class Numbers:
     def _floor(self) -> float:
         return 0 if self.non_negative else -np.inf
 
+    @property
+    def usual_error(self) -> float:
+        """About the standard deviation of the held-out errors, in units of the encoded target."""
+        return (
+            np.inf
+            if self.errors is None
+            else float(np.ptp(self.errors.errors_at([0.16, 0.84]))) / 2
+        )
+
     def _forecast(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values and their spreads. Outputs are (samples, leads), or have a spread too."""
         outputs = outputs.reshape(len(outputs), -1, 1) if outputs.ndim < 3 else outputs

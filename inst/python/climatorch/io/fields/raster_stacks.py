@@ -1,5 +1,6 @@
 """Rasters with a file or a band for each date, as data sets whose values are still unread."""
 
+import math
 import os
 import re
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from climatorch.io.tables import is_table
 from climatorch.time.parsing import as_stamps, has_dates
 
 YEAR, MONTH, DAY = r"(?<!\d)((?:1[89]|2[01])\d\d)", r"(0[1-9]|1[0-2])", r"([0-3]\d)"
+PIXELS_PER_CHUNK = 2**20
 # How names hold dates, the most telling first. MODIS gives the day of the year.
 DATE_FORMS = {
     rf"{YEAR}[-_.]?{MONTH}[-_.]?{DAY}(?!\d)": "%Y %m %d",
@@ -109,7 +111,7 @@ def _header(path: str) -> _Header:
             attrs = {"crs": raster.crs.to_wkt()} if raster.crs else {}
             attrs |= {DECLARED: "declared"} if declares_missing(raster) else {}
             encodings = [
-                {"dtype": dtype, "scale_factor": scale, "add_offset": offset}
+                {"dtype": dtype, "scale_factor": scale, "add_offset": offset, "tile": _tile(raster)}
                 for dtype, scale, offset in zip(
                     raster.dtypes, raster.scales, raster.offsets, strict=True
                 )
@@ -118,6 +120,16 @@ def _header(path: str) -> _Header:
             return _Header(path, file_stamp(path), *named, coords, attrs, raster.units, encodings)
     except OSError as error:
         raise InputError(f"'{path}' cannot be read as a raster: {error}") from error
+
+
+def _tile(raster: Any) -> dict[str, int]:
+    """What a lazy field reads at a time: whole blocks of the file, so none is decoded twice."""
+    height, width = raster.block_shapes[0]
+    width = min(raster.width, width * max(1, math.isqrt(PIXELS_PER_CHUNK) // width))
+    return {
+        "y": min(raster.height, height * max(1, PIXELS_PER_CHUNK // width // height)),
+        "x": width,
+    }
 
 
 def _dataset(header: _Header, name: str, dates: np.ndarray | None) -> Any:

@@ -61,7 +61,7 @@ def in_chunks(dataset: Any, path: str) -> Any:
     for name, array in dataset.data_vars.items():
         if array.ndim < 2 or array.dtype.kind not in "biuf":
             continue
-        stored = array.encoding.get("preferred_chunks", {})
+        stored = array.encoding.get("preferred_chunks") or array.encoding.get("tile", {})
         sizes = {dim: stored.get(dim, 1 if dim in times else n) for dim, n in array.sizes.items()}
         if time := next((dim for dim in sizes if dim in times), None):
             sizes[time] *= max(1, VALUES_PER_CHUNK // max(1, math.prod(sizes.values())))

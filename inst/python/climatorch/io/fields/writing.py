@@ -69,9 +69,7 @@ def _as_cf(field: Field, notes: Notes) -> Any:
 
 def _coordinate_attributes(field: Field, crs: str | None) -> dict[str, dict[str, Any]]:
     level = field["level"].attrs if "level" in field.coords else {}
-    attributes = {
-        "lat": {"units": axes.UNITS["lat"], "standard_name": "latitude"},
-        "lon": {"units": axes.UNITS["lon"], "standard_name": "longitude"},
+    return grid_attributes(crs if "x" in field.coords else None) | {
         "time": {"standard_name": "time", "axis": "T"}
         if select.has_dates(field)
         else {"long_name": "step"},
@@ -79,7 +77,15 @@ def _coordinate_attributes(field: Field, crs: str | None) -> dict[str, dict[str,
         "member": {"long_name": "ensemble member"},
         "place": {"long_name": "station", "cf_role": "timeseries_id"},
     }
-    if crs and "x" in field.coords:
+
+
+def grid_attributes(crs: str | None) -> dict[str, dict[str, Any]]:
+    """Of `lat` and `lon` and, given their `crs`, of `y` and `x`."""
+    attributes = {
+        "lat": {"units": axes.UNITS["lat"], "standard_name": "latitude"},
+        "lon": {"units": axes.UNITS["lon"], "standard_name": "longitude"},
+    }
+    if crs:
         units = projections.axis_units(crs)
         for name, rotated in (("y", "grid_latitude"), ("x", "grid_longitude")):
             standard = rotated if units == "degrees" else f"projection_{name}_coordinate"

@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from climatorch.io.fields.map_files import class_bands
 from climatorch.jobs.cases.estimator import CaseModel
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.scores.classes import CLASS_METRICS, class_tables
 from climatorch.scores.sheet import HeldOut, ScoreSheet
 from climatorch.targets.classes import Classes
+
+# Each tree of the baseline forest learns from at most this many.
+FOREST_CASES = 5000
 
 
 class CaseClassifier(ClassifierMixin, CaseModel):
@@ -49,6 +55,9 @@ class CaseClassifier(ClassifierMixin, CaseModel):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"n_classes": len(self.classes_)}
 
+    def map_bands(self, outputs: np.ndarray) -> np.ndarray:
+        return class_bands(self.target_.probabilities(outputs).T)
+
     def result_tables(self, held: HeldOut, samples: Any) -> dict[str, pd.DataFrame]:
         return super().result_tables(held, samples) | class_tables(held.predictions)
 
@@ -60,11 +69,23 @@ class CaseClassifier(ClassifierMixin, CaseModel):
             warnings.filterwarnings("ignore", "The number of unique classes")
             logistic = LogisticRegression(max_iter=300).fit(train, codes).predict_proba(test)
         majority = np.tile(np.bincount(codes) / len(codes), (len(test), 1))
-        found = {"majority": majority, "logistic": logistic}
+        forest = RandomForestClassifier(random_state=0, n_jobs=torch.get_num_threads())
+        if len(train) > FOREST_CASES:
+            forest.set_params(max_samples=FOREST_CASES)
+        # A share of no trees at all would give an infinite log loss.
+        votes = (
+            forest.fit(train, codes).set_params(n_jobs=1).predict_proba(test)
+            + 0.5 / forest.n_estimators
+        )
+        found = {
+            "majority": majority,
+            "logistic": logistic,
+            "random forest": votes / votes.sum(axis=1, keepdims=True),
+        }
         return {name: self.target_.from_probabilities(one) for name, one in found.items()}
 
     def _summary(self, sheet: ScoreSheet) -> dict[str, Any]:
-        """Here `baseline_accuracy` is the majority class's. `gain` is over the better baseline."""
+        """Here `baseline_accuracy` is the majority class's. `gain` is over the best baseline."""
         summary = super()._summary(sheet)
         del summary["baseline"]
         summary["baseline_accuracy"] = summary.pop("majority_accuracy")

@@ -1,11 +1,14 @@
 """What the jobs that give one answer for each case share, whatever their inputs and target."""
 
+import os
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import reduce
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -13,13 +16,23 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core.checks import is_number
+from climatorch.core.cluster import on_cluster
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
+from climatorch.io.fields import assemble, grids, select
+from climatorch.io.fields.axes import Field
+from climatorch.io.fields.map_files import MapFile
+from climatorch.io.fields.scene_grid import SceneGrid, require_one_member
 from climatorch.io.missing import Codes, stated_codes
+from climatorch.io.tables import series_names
 from climatorch.jobs.base import Estimator, FitContext
+from climatorch.jobs.cases.maps.mapping import Reference, write_map
+from climatorch.jobs.cases.maps.result import Map
+from climatorch.jobs.cases.maps.scene import Painter, Scene
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.samples.cases.labelled import CaseSplit, LabelledCases
 from climatorch.samples.cases.roles import is_column_name
+from climatorch.samples.scaling import Scaler
 from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet, columns_first
 from climatorch.scores.shuffles import ShuffledInput, Shuffles, sampled
 from climatorch.targets.base import Target, score_sheets
@@ -57,6 +70,72 @@ class CaseModel(Estimator):
         table = self.target_.predict(outputs).table()
         table.insert(0, "id", ids.to_flat_index())
         return table
+
+    def predict_map(
+        self,
+        field: Field,
+        path: str | os.PathLike[str],
+        *,
+        time: Any = None,
+        bands: Sequence[str] | str | None = None,
+        scale: float | None = None,
+        tile: int | None = None,
+        reference: Any = None,
+        crs: Any = None,
+        cluster: Any = None,
+    ) -> Map:
+        """Predict every pixel of a raster, or every cell of a field, and write the map.
+
+        Call it again after a run has stopped, and it goes on from there.
+
+        Parameters
+        ----------
+        field : xarray.DataArray
+            From `read_field`. With `lazy` it may have any size.
+        path : path
+            "map.tif" gives a Cloud Optimized GeoTIFF, with the probabilities in
+            "map_probabilities.tif". "map.nc" gives one NetCDF file.
+        time : date, or (first, last), optional
+            The dates to use, where the field has more than the model reads.
+        bands : list of str, optional
+            The field's names for the model's variables, in the model's order. By default they are
+            matched by name.
+        scale : float, optional
+            What to multiply the values by. By default a factor of 10,000 either way is found.
+        tile : int, optional
+            For an image model, the side of a tile in pixels. By default that of training.
+        reference : DataFrame, optional
+            A random sample of points, as for `sample_field`, with their true class in `label` or in
+            the column that the fit had. It gives the map's accuracy and corrected areas.
+        crs : str or int, optional
+            That of `reference`.
+        cluster : str or dask.distributed.Client, optional
+            Its workers read and predict the chunks.
+
+        Returns
+        -------
+        Map
+        """
+        check_is_fitted(self)
+        with reported_notes() as notes, on_cluster(cluster):
+            field = assemble.standard(field, notes, lazy=True)
+            require_one_member(field)
+            if time is not None:
+                inside = select.in_period(select.require_dates(field), time)
+                field = grids.take(field, "time", np.flatnonzero(inside))
+            grid, field = SceneGrid.of(field)
+            classes = series_names(pd.Index(getattr(self, "classes_", [])))
+            file = MapFile(Path(path).expanduser().resolve(), grid, classes)
+            if reference is not None:
+                reference = Reference.of(reference, grid, crs, self.label_name_, classes, notes)
+            scene, painter, training = self._painter(field, bands, tile, notes)
+            scales = scene.scales(training, scale, notes)
+            job = {
+                "name": str(self.label_name_),
+                "model": joblib.hash(self.to_bytes()),
+                "tile": str(tile),
+            }
+            return write_map(scene, painter, scales, file, job, reference, notes)
 
     def read(
         self, X: Any, y: Any, notes: Notes, groups: Any = None, folds: Any = None
@@ -133,16 +212,23 @@ class CaseModel(Estimator):
         return Shuffles(inputs, len(rows), parts, losses, self.target_.squared_error, rows)
 
     def outputs(self, cases: Any, notes: Notes) -> np.ndarray:
-        """The model's outputs, NaN for a case that has no usable values."""
+        """As `usable_outputs`, and reporting what is odd about the cases."""
         usable = cases.usable()
         reason = "left without a prediction for having no usable values"
         notes.add((~usable).sum(), "case", reason, cases.ids[~usable])
-        if not usable.any():
+        for view in self.predictor_.views if usable.any() else ():
+            view.review(cases if usable.all() else cases.take(np.flatnonzero(usable)), notes)
+        return self.usable_outputs(cases)
+
+    def usable_outputs(self, cases: Any) -> np.ndarray:
+        """The model's outputs, NaN for a case that has no usable values."""
+        if not (usable := cases.usable()).any():
             return np.full((len(cases), self.target_.width), np.nan)
-        chosen = cases if usable.all() else cases.take(np.flatnonzero(usable))
-        for view in self.predictor_.views:
-            view.review(chosen, notes)
-        found = self.predictor_.outputs(chosen, self._prediction_device())
+        if usable.all():
+            return self.predictor_.outputs(cases, self._prediction_device())
+        found = self.predictor_.outputs(
+            cases.take(np.flatnonzero(usable)), self._prediction_device()
+        )
         outputs = np.full((len(cases), *found.shape[1:]), np.nan)
         outputs[usable] = found
         return outputs
@@ -196,6 +282,12 @@ class CaseModel(Estimator):
     def _read_cases(self, X: Any, notes: Notes) -> Any:
         raise NotImplementedError
 
+    def _painter(
+        self, field: Field, bands: Any, tile: Any, notes: Notes
+    ) -> tuple[Scene, Painter, Scaler | None]:
+        """For a map: the bands to read, what to do with them, and their statistics in training."""
+        raise NotImplementedError
+
     def _fit_predictor(self, task: CaseTask) -> tuple[Any, Target]:
         """Return the model, and the target with its calibration."""
         raise NotImplementedError
@@ -208,6 +300,10 @@ class CaseModel(Estimator):
 
     def _fit_target(self, labels: Any) -> Target:
         return self.target_type.fit(labels)
+
+    def map_bands(self, outputs: np.ndarray) -> np.ndarray:
+        """(bands, cases), as a map stores them."""
+        raise NotImplementedError
 
     def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
         """The predictions of simple models, given the cases as standardised matrices."""

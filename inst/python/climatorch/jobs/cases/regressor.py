@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 
 from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
+from climatorch.io.fields.map_files import NUMBER_BANDS
 from climatorch.jobs.cases.estimator import CaseModel
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.linear.heads import RidgeHead
@@ -34,6 +35,10 @@ class CaseRegressor(RegressorMixin, CaseModel):
         """Return a number for each case, or NaN where it has no usable values."""
         ids, outputs = self._new_outputs(X)
         return self._keyed(X, ids, self.target_.predict(outputs).point)
+
+    def map_bands(self, outputs: np.ndarray) -> np.ndarray:
+        table = self.target_.predict(outputs).table().reindex(columns=list(NUMBER_BANDS))
+        return table.to_numpy(np.float32).T
 
     def predict_interval(self, X: Any, level: float = USUAL_LEVEL) -> pd.DataFrame:
         """Return `prediction`, `lower` and `upper`, indexed by the cases' ids."""
@@ -100,7 +105,7 @@ class CaseRegressor(RegressorMixin, CaseModel):
 
     def _baselines(self, task: CaseTask, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
         rows, centre = task.head_rows(HEAD_PENALTIES), task.encoded.mean()
-        ridge, held_out = RidgeHead.fit(train.__getitem__, None, rows)
+        ridge, (_, held_out) = RidgeHead.fit(train.__getitem__, None, rows, task.rng)
         mean = task.calibrated(rows.held, np.full_like(held_out, centre))
         return {
             "mean": mean.predict(np.full(len(test), centre)),

@@ -67,8 +67,9 @@ class CaseTask(FitContext):
             share = min(HELD_SHARE, MAX_HELD_CASES / len(held))
             if not (held := hold_out(self.labelled.strata, clusters, share, self.rng)).any():
                 raise InputError("The cases are nearly all identical, so none can be held out.")
+        twins = pd.factorize(self.labelled.cases.twins())[0]
         targets = self.target.least_squares(self.encoded)
-        return HeadRows(targets - targets.mean(), clusters, held, penalties)
+        return HeadRows(targets - targets.mean(), twins, clusters, held, penalties)
 
     def calibrated(self, rows: np.ndarray, outputs: np.ndarray) -> Target:
         """The target, calibrated on the `outputs` that `rows` got while they were held out."""

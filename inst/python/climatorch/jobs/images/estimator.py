@@ -8,18 +8,25 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from climatorch.core.checks import counted
+from climatorch.core.checks import counted, whole_number
+from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes, reported_notes
-from climatorch.io.images.bands import band_names
+from climatorch.io.fields import assemble
+from climatorch.io.fields.axes import Field
+from climatorch.io.images.bands import band_names, band_positions, shares_names
 from climatorch.io.images.sources import Listing, folder_labels, list_images
 from climatorch.io.missing import stated_codes
 from climatorch.io.tables import is_table
 from climatorch.jobs.cases.estimator import CaseModel
+from climatorch.jobs.cases.maps.matching import scene_bands
+from climatorch.jobs.cases.maps.scene import Painter, Scene
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.images import recipes
+from climatorch.jobs.images.tiles import TilePainter
 from climatorch.nets import as_net
 from climatorch.samples.cases.images import Images
 from climatorch.samples.cases.roles import per_case
+from climatorch.samples.scaling import Scaler
 from climatorch.scores.shuffles import ShuffledInput, grid_parts
 from climatorch.targets.base import Target
 from climatorch.training.augmentation import augmentations
@@ -108,6 +115,33 @@ class ImageModel(CaseModel):
 
     def _read_listed(self, listing: Listing, notes: Notes) -> Images:
         return Images.read(listing, notes, stated_codes(self.missing_codes))
+
+    def _painter(
+        self, field: Field, bands: Any, tile: Any, notes: Notes
+    ) -> tuple[Scene, Painter, Scaler | None]:
+        if field.sizes.get("time", 1) > 1:
+            raise InputError(f"The scene has {field.sizes['time']} dates. Choose one with `time`.")
+        view, present = self.predictor_.view, list(assemble.split_channels(field))
+        layout = view.layout
+        if bands is None and layout.names and shares_names(layout.names, present):
+            chosen = [present[at] for at in band_positions(layout.names, present)]
+        else:
+            chosen = scene_bands(view.names, False, present, bands)
+        size = (
+            (layout.stored or layout.shape[1:])
+            if tile is None
+            else (whole_number(tile, "tile"),) * 2
+        )
+        if any(side > length for side, length in zip(size, field.shape[-2:], strict=True)):
+            raise InputError(
+                f"The scene has {field.shape[-2]} x {field.shape[-1]} pixels, which is less than a "
+                f"tile of {size[0]} x {size[1]}. Give a smaller `tile`."
+            )
+        return (
+            Scene(field, chosen),
+            TilePainter(self, tuple(size), field.shape[-2:]),
+            view.statistics,
+        )
 
     def _settings(self) -> recipes.ImageSettings:
         bands = None if self.bands is None else band_names(self.bands, "bands")

@@ -4,35 +4,35 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-import torch
-
 from climatorch.core.checks import flag
+from climatorch.features.kernels import Joined, Kernels
 from climatorch.features.profiles import Profile
+from climatorch.io.panel import Panel
 from climatorch.jobs.cases.classifier import CaseClassifier
 from climatorch.jobs.cases.nets import CaseNets
-from climatorch.jobs.cases.task import CaseTask
-from climatorch.jobs.series.ensemble import Design, Ensemble, Stack
+from climatorch.jobs.cases.task import MAX_CASES_TO_FIT_EXACTLY, CaseTask
+from climatorch.jobs.series.class_stack import fit_class_stack
+from climatorch.jobs.series.ensemble import Design, Ensemble
 from climatorch.jobs.series.estimator import SeriesModel
-from climatorch.jobs.series.recipes import LABEL_SMOOTHING, fit_net, kernel_bank, series_training
+from climatorch.jobs.series.recipes import LABEL_SMOOTHING, fit_net, series_training
+from climatorch.jobs.series.student import Student, is_short
 from climatorch.jobs.series.views import FeatureView
-from climatorch.linear.heads import HeadRows, Kernel
+from climatorch.linear.feature_maps import Ramps
 from climatorch.linear.ridge import penalties_between
 from climatorch.nets import as_net
-from climatorch.nets.mixture import Mixture
 from climatorch.nets.mlp import MLP
 from climatorch.samples.cases.cases import Cases
 from climatorch.targets.base import Target
-from climatorch.training.batches import ArrayBatches
-from climatorch.training.trained import TrainedNet
 
 N_MLPS = 5
-# Ridge scores differ by about one between classes, and logits by several.
-LOGIT_SCALE = 5.0
+KERNEL_GROUPS = 32
+SHORT_KERNEL_GROUPS = 3
+SHORT_RAMPS = 800
+BANK_PRIORS = (0.6, 0.4, 0.4, 0.4)
+# An exact head costs the cube of the cases, so from here on the banks share one.
+MANY_CASES = 700
 # Squared error is a poor guide to accuracy, so it chooses only among moderate penalties.
 HEAD_PENALTIES = penalties_between(1e-3, 10)
-# How firmly the members' weights keep to their priors: the more cases, the less it counts.
-PRIOR_STRENGTH = 0.4
 
 
 class SeriesClassifier(CaseClassifier, SeriesModel):
@@ -81,8 +81,13 @@ class SeriesClassifier(CaseClassifier, SeriesModel):
         net, z_score = as_net(self.model), flag(self.z_score, "z_score")
         if net is not None:
             return fit_net(task, net, z_score, n_folds=1)
+        if is_short(task.labelled.cases):
+            teacher, target = Ensemble.fit(
+                task, z_score, _short_designs, HEAD_PENALTIES, fit_class_stack
+            )
+            return Student.fit(task, teacher)[0], target
         if task.labelled.cases.series is not None:
-            return Ensemble.fit(task, z_score, _designs, HEAD_PENALTIES, _fit_stack)
+            return Ensemble.fit(task, z_score, _designs, HEAD_PENALTIES, fit_class_stack)
         view = FeatureView.fit(task.labelled.cases, task.notes)
         options = task.options.completed(**series_training(len(task.labelled), 400))
         mlp = MLP(hidden_units=(256,), dropout=0.3)
@@ -92,33 +97,28 @@ class SeriesClassifier(CaseClassifier, SeriesModel):
 def _designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
     panel = cases.series
     assert panel is not None
-    for differenced, smooth in itertools.product((False, True), repeat=2):
-        prior = 0.4 if differenced or smooth else 0.6
-        yield Design(kernel_bank(task, panel, differenced, smooth), None, prior)
-    yield Design(Profile.fit(panel, "quantiles"), Kernel(False, 0.2), 0.5)
-    yield Design(Profile.fit(panel, "shape"), Kernel(True, 1.5), 0.2)
-    yield Design(Profile.fit(panel, "shape"), None, 0.1)
-    yield Design(Profile.fit(panel, "spectrum"), Kernel(True, 0.5), 0.1)
+    banks = _banks(task, panel, KERNEL_GROUPS)
+    if MANY_CASES < len(panel) <= MAX_CASES_TO_FIT_EXACTLY:
+        yield Design(Joined(banks), None, sum(BANK_PRIORS))
+    else:
+        yield from map(Design, banks, itertools.repeat(None), BANK_PRIORS)
+    yield Design(Profile.fit(panel, "quantiles"), Ramps(), 0.4)
+    yield Design(Profile.fit(panel, "shape"), Ramps(), 0.3)
+    yield Design(Profile.fit(panel, "shape"), None, 0.4)
     if cases.features is not None:
-        yield Design(None, Kernel(False, 0.5), 0.5)
+        yield Design(None, Ramps(), 0.5)
 
 
-def _fit_stack(
-    task: CaseTask, scores: np.ndarray, rows: HeadRows, priors: np.ndarray
-) -> tuple[Stack, np.ndarray]:
-    """By cross-entropy, so that the user's class weights count."""
-    options = task.options.completed(
-        optimizer="adam",
-        learn_rate=0.15,
-        schedule="cosine",
-        epochs=60,
-        batch_size=len(scores),
-        penalty=PRIOR_STRENGTH / len(scores),
-    )
-    net, width = Mixture(tuple((LOGIT_SCALE * priors).tolist())), task.target.width
-    data = ArrayBatches(scores, task.encoded[rows.held], task.device)
-    trained = TrainedNet.fit(net, width, data, None, task.loss(None), options, task.rng)
-    module: Any = trained.module(torch.device("cpu"))
-    weights, bias = (part.detach().numpy() for part in module.weights_and_bias())
-    stack = Stack(weights, bias, [trained])
-    return stack, stack(scores)
+def _short_designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
+    """A short series allows few dilations, and so needs few kernels."""
+    panel = cases.series
+    assert panel is not None
+    yield Design(Joined(_banks(task, panel, SHORT_KERNEL_GROUPS)), None, 1.0)
+    for kind in ("quantiles", "shape"):
+        yield Design(Profile.fit(panel, kind), Ramps(count=SHORT_RAMPS), 0.4)
+
+
+def _banks(task: CaseTask, panel: Panel, n_groups: int) -> list[Kernels]:
+    """Of the series and of its changes, each plain and smoothed."""
+    kinds = itertools.product((False, True), repeat=2)
+    return [Kernels.fit(panel, n_groups, *kind, task.rng) for kind in kinds]

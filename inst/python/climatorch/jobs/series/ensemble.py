@@ -1,25 +1,29 @@
 """The default model of series: ridge heads on fixed views, stacked on their held-out scores."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 import torch
 
 from climatorch.core.parts import storable
 from climatorch.core.progress import progress_bar
+from climatorch.features.convolution import LANES
+from climatorch.io.tables import blocks
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.series.views import FeatureView, SeriesView
-from climatorch.linear.heads import HeadRows, Kernel, RidgeHead, chunk_rows
+from climatorch.linear.feature_maps import FeatureMap
+from climatorch.linear.heads import HeadRows, RidgeHead, chunk_rows
 from climatorch.samples.cases.cases import Cases
 from climatorch.targets.base import Target
 from climatorch.training.trained import TrainedNet
 
-POINTS_PER_TASK = 20_000
+POINTS_PER_TASK = 40_000
+FEWEST_POINTS = 2000
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Design:
     """A member to fit. Without an `encoder` of series, it sees the cases' own features."""
 
     encoder: Any
-    kernel: Kernel | None = None
+    kernel: FeatureMap = None
     prior: float = 1.0
 
 
@@ -41,7 +45,7 @@ class Member:
 @storable("stack")
 @dataclass(frozen=True)
 class Stack:
-    """A weight for each member and a bias for each output. `nets` has any that learned them.
+    """A weight for each member and a bias for each output. In format 1, `nets` learned them.
 
     With a `usual_disagreement`, each output is followed by its relative spread, of which the share
     `disagreement_weight` grows as the members disagree. They do on unfamiliar cases.
@@ -67,8 +71,8 @@ class Stack:
         return np.sqrt(np.square(scores - (scores @ self.weights)[..., None]) @ shares + 1e-12)
 
 
-# From the task, held-out (cases, outputs, members) scores, their rows and the members' priors, to
-# the stack and its own outputs for those rows.
+# From the task, held-out (2, cases, outputs, members) scores, their rows and the members' priors,
+# to the stack and its own outputs for those rows.
 FitStack = Callable[[CaseTask, np.ndarray, HeadRows, np.ndarray], tuple[Stack, np.ndarray]]
 
 
@@ -100,7 +104,7 @@ class Ensemble:
         with progress_bar(len(chosen), "Training", "members") as bar:
             for design in chosen:
                 encode = partial(_encoded, design.encoder, cases)
-                head, held_scores = RidgeHead.fit(encode, design.kernel, rows)
+                head, held_scores = RidgeHead.fit(encode, design.kernel, rows, task.rng)
                 members.append(Member(design.encoder, head))
                 scores.append(held_scores)
                 bar.update()
@@ -121,10 +125,12 @@ class Ensemble:
         return len(self.members) + sum(one.head.affine.weights.size for one in self.members)
 
     def outputs(self, cases: Cases, device: torch.device) -> np.ndarray:
-        prepared = self._prepared(cases)
+        return self.scaled_outputs(self._prepared(cases))
+
+    def scaled_outputs(self, prepared: Cases) -> np.ndarray:
         scores = [
             np.stack([one.head(_encoded(one.encoder, prepared, rows)) for one in self.members], -1)
-            for rows in chunk_rows(np.arange(len(cases)))
+            for rows in chunk_rows(np.arange(len(prepared)))
         ]
         return self.stack(np.concatenate(scores))
 
@@ -138,9 +144,13 @@ class Ensemble:
 
 def _encoded(encoder: Any, cases: Cases, rows: np.ndarray) -> np.ndarray:
     """Threads take small tasks, which let Ctrl-C through."""
-    if encoder is None or cases.series is None:
+    if encoder is None or (series := cases.series) is None:
         return np.array(cases.take(rows).features, dtype=np.float32, order="C")
-    n_tasks = min(len(rows), 1 + int(cases.series.lengths[rows].sum()) // POINTS_PER_TASK)
-    tasks = [cases.series.take(part) for part in np.array_split(rows, n_tasks)]
-    threads = joblib.Parallel(min(n_tasks, torch.get_num_threads()), require="sharedmem")
-    return np.vstack(threads(joblib.delayed(encoder)(task) for task in tasks))
+    n_threads, n_points = torch.get_num_threads(), int(series.lengths[rows].sum())
+    n_tasks = max(min(n_threads, n_points // FEWEST_POINTS), n_points // POINTS_PER_TASK, 1)
+    size = LANES * -(-len(rows) // (LANES * n_tasks))
+    if size >= len(rows):
+        return encoder(series.take(rows))
+    with ThreadPoolExecutor(n_threads) as threads:
+        tasks = (series.take(rows[block]) for block in blocks(len(rows), size))
+        return np.vstack(list(threads.map(encoder, tasks)))

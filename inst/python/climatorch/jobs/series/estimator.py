@@ -1,6 +1,7 @@
 """What the jobs on series share: reading raw series or their features, whatever the target."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,21 +16,30 @@ from climatorch.features.extraction import FeatureSettings, Functions
 from climatorch.features.provenance import Provenance
 from climatorch.io.categories import category_levels, expanded, source_columns
 from climatorch.io.feature_table import frame_from_array, row_ids
+from climatorch.io.fields import assemble, select
+from climatorch.io.fields.axes import Field
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, array_ids
 from climatorch.io.series import read_series, value_columns
 from climatorch.io.tables import as_frame, is_table
+from climatorch.jobs.base import FitContext
 from climatorch.jobs.cases.estimator import CaseModel
+from climatorch.jobs.cases.maps.matching import scene_bands
+from climatorch.jobs.cases.maps.scene import Painter, Scene
+from climatorch.jobs.series.pixels import PixelPainter
 from climatorch.jobs.series.readers import SeriesReader, TableReader
 from climatorch.jobs.series.recipes import feature_sets
 from climatorch.jobs.series.shuffles import feature_parts, series_parts
 from climatorch.jobs.series.views import SeriesView
 from climatorch.nets import as_net
 from climatorch.samples.cases.cases import Cases
+from climatorch.samples.cases.labelled import CaseSplit, LabelledCases
 from climatorch.samples.cases.roles import per_case
 from climatorch.samples.cases.season import Season
 from climatorch.samples.cases.series import SeriesLayout, fill_gaps
+from climatorch.samples.scaling import Scaler
 from climatorch.scores.shuffles import ShuffledInput
+from climatorch.time import calendars
 from climatorch.training.options import TrainOptions
 
 
@@ -122,6 +132,12 @@ class SeriesModel(CaseModel):
         groups = None if groups is None else per_case(groups, "groups", X, cases.ids, table)
         return reader, cases, per_case(y, "y", X, cases.ids, table), groups
 
+    def _fit(self, samples: LabelledCases, split: CaseSplit, context: FitContext) -> None:
+        super()._fit(samples, split, context)
+        if isinstance(self.reader_, SeriesReader):
+            layout = self.reader_.layout.describing(samples.cases.series.take(split.train))
+            self.reader_ = replace(self.reader_, layout=layout)
+
     def _read_series(
         self, X: Any, reserved: list[Hashable], notes: Notes
     ) -> tuple[SeriesLayout, Panel, LongTable | None]:
@@ -157,6 +173,41 @@ class SeriesModel(CaseModel):
             return self.reader_.cases(X, self.feature_columns(), self.key, notes, self._codes())
         panel = self.reader_.layout.read(X, self.key, self.index, notes, self.missing_codes)
         return self.reader_.cases(panel, self.features, self.n_jobs, notes)
+
+    def _painter(
+        self, field: Field, bands: Any, tile: Any, notes: Notes
+    ) -> tuple[Scene, Painter, Scaler | None]:
+        if isinstance(self.reader_, TableReader):
+            raise InputError(
+                "A map needs a model of series, but this was fitted on their features."
+            )
+        if tile is not None:
+            raise InputError("`tile` is for a model of images.")
+        layout, times = self.reader_.layout, select.require_dates(field)
+        present = list(assemble.split_channels(field))
+        chosen = scene_bands(layout.variables, self.index is not None, present, bands)
+        notes.add(
+            len(chosen) * (self.index is None and bands is None and len(chosen) > 1),
+            "band",
+            "taken as the model's channels, in order",
+            chosen,
+        )
+        is_dated, (length, training) = (
+            layout.axis is not None and layout.axis.has_dates,
+            self._training_series(),
+        )
+        painter = PixelPainter(
+            self, pd.Index(calendars.table_times(times)) if is_dated else None, len(times), length
+        )
+        painter.require_suitable(notes)
+        return Scene(field, chosen), painter, None if self.z_score else training
+
+    def _training_series(self) -> tuple[int | None, Scaler | None]:
+        """Their usual length and their statistics. In format 1, only a view of them knows those."""
+        layout, view = self.reader_.layout, self.predictor_.views[0]
+        if layout.length is None and isinstance(view, SeriesView):
+            return view.length, view.scaler
+        return layout.length, layout.statistics
 
     def _feature_sets(self) -> Any:
         return feature_sets(as_net(self.model), self.sets, bool(self.features))

@@ -5,11 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from climatorch.core.checks import as_list
-from climatorch.features.kernels import Kernels
 from climatorch.features.sets import DEFAULT_SETS
-from climatorch.io.panel import Panel
 from climatorch.jobs.cases.nets import CaseNets
-from climatorch.jobs.cases.task import MAX_CASES_TO_FIT_EXACTLY, CaseTask, View
+from climatorch.jobs.cases.task import CaseTask, View
 from climatorch.jobs.series.views import FeatureView, SeriesView
 from climatorch.nets.base import Net
 from climatorch.nets.custom import Custom
@@ -22,9 +20,6 @@ MIN_CASES_TO_STOP_EARLY = 500
 LABEL_SMOOTHING = 0.05
 RECURRENT_STEPS = 32
 CROP = 0.1
-KERNEL_GROUPS = 96
-# A fit in chunks costs the square of its features.
-KERNEL_GROUPS_IN_CHUNKS = 32
 
 
 def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
@@ -34,11 +29,6 @@ def feature_sets(net: Net | None, sets: Any, has_functions: bool) -> Any:
         return DEFAULT_SETS if is_default else as_list(sets)
     named = [] if is_default else as_list(sets)
     return named if net is None and (named or has_functions) else None
-
-
-def kernel_bank(task: CaseTask, panel: Panel, differenced: bool, smooth: bool) -> Kernels:
-    n_groups = KERNEL_GROUPS if len(panel) <= MAX_CASES_TO_FIT_EXACTLY else KERNEL_GROUPS_IN_CHUNKS
-    return Kernels.fit(panel, n_groups, differenced, smooth, task.rng)
 
 
 def fit_net(task: CaseTask, net: Net, z_score: bool, n_folds: int) -> tuple[CaseNets, Target]:

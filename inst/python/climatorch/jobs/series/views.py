@@ -16,6 +16,7 @@ from climatorch.samples.scaling import FeatureScaler, Scaler, medians
 from climatorch.training.batches import ArrayBatches, Batches, SeriesBatches
 
 MAX_BASELINE_VALUES = 4000
+REVIEWED_STEPS = 20_000
 
 
 @storable("feature_view")
@@ -87,7 +88,10 @@ class SeriesView:
 
     def review(self, cases: Cases, notes: Notes) -> None:
         if not self.z_score:
-            self.scaler.warn_if_far_outside(medians(_series(cases, False).values.T), self.variables)
+            values = _series(cases, False).values
+            # An odd step is unlikely to land on the same date of each series.
+            sample = values[:: len(values) // REVIEWED_STEPS | 1]
+            self.scaler.warn_if_far_outside(medians(sample.T), self.variables)
 
 
 def _departures(panel: Panel, usual: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from climatorch.core.errors import InputError
 from climatorch.evaluation.result import tables_of
+from climatorch.jobs.cases.maps.result import Map
 from climatorch.report.plots import (
     classes,
     common,
@@ -57,6 +58,8 @@ PLOTS: list[tuple[str, str, Draw, Callable[[Any], bool]]] = [
 
 def _plots_of(result: Any) -> dict[str, tuple[Draw, Any]]:
     """The plots that `result` has, each with what it draws."""
+    if isinstance(result, Map):
+        return {"map": (maps.predicted_map, result)}
     if hasattr(result, "coords"):
         return {"map": (maps.field_map, result)}
     if not isinstance(result, pd.DataFrame):
@@ -85,7 +88,7 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
 
     Parameters
     ----------
-    result : fitted estimator, field, or the result of an evaluation, comparison or importance
+    result : fitted estimator, field, map, or the result of an evaluation, comparison or importance
     type : str, optional
         "loss"; or, with held-out results, "scores", for classes "confusion" or "reliability",
         for numbers "predicted", and given a `threshold` "thresholds". By default the most telling

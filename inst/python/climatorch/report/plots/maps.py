@@ -8,9 +8,11 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from climatorch.io.fields import assemble, grids
+from climatorch.jobs.cases.maps.result import Map
 from climatorch.report.place_views import (
     PlaceView,
     coastline,
@@ -46,6 +48,34 @@ def field_map(
         mesh = ax.pcolormesh(chosen["lon"], chosen["lat"], chosen.values, **scale)
         ax.set_facecolor(MASKED)
     _frame(ax, mesh, title, chosen.attrs.get("units", ""))
+
+
+def predicted_map(ax: Axes, result: Map) -> None:
+    """On the raster's own grid."""
+    classes, shading = result.classes.dropna(subset="code"), dict[str, Any]()
+    if len(classes):
+        shading = {
+            "cmap": ListedColormap(list(classes.colour)),
+            "vmin": 0.5,
+            "vmax": len(classes) + 0.5,
+        }
+    factor, units = (1000, "km") if result.units == "m" else (1, result.units)
+    mesh = ax.pcolormesh(
+        result.x / factor, result.y / factor, result.values, rasterized=True, **shading
+    )
+    ax.set(aspect="equal", xlabel=f"East ({units})", ylabel=f"North ({units})", facecolor="white")
+    if len(classes):
+        keys = [Patch(color=colour) for colour in classes.colour]
+        ax.legend(
+            keys,
+            classes["class"],
+            title=result.name,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+        )
+    else:
+        ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.03, 1)), label=result.name)
 
 
 def skill_map(ax: Axes, table: pd.DataFrame, metric: str = "correlation", lead: Any = None) -> None:

@@ -31,12 +31,14 @@ class ImageLayout:
     """`shape` is (bands, height, width), and `white` is as in a `Picture`.
 
     Images that name their bands are matched to `names`. `obeys_scale` applies a file's own scale.
+    `stored` is the height and width of the training images before any resizing.
     """
 
     shape: tuple[int, ...]
     white: int
     names: tuple[str, ...] = ()
     obeys_scale: bool = False
+    stored: tuple[int, ...] = ()
 
     @classmethod
     def fit(
@@ -64,7 +66,7 @@ class ImageLayout:
         refuse_if_huge(shape, "An image of this `size`")
         # A user's own `scale` is for the stored numbers.
         is_scaled = not has_scale and facts.is_scaled.mean() > 0.5
-        return cls(shape, 0 if is_scaled else white, tuple(names or ()), bool(is_scaled))
+        return cls(shape, 0 if is_scaled else white, tuple(names or ()), bool(is_scaled), stored)
 
     def review(self, images: Images, notes: Notes) -> None:
         """Refuse the images that cannot take this layout, and count those that it changes."""

@@ -44,6 +44,15 @@ class Season:
         first, length = pairs[counts.argmax()].tolist()
         return cls(per_year, first, length, False) if 2 * counts.max() > len(starts) else None
 
+    def __str__(self) -> str:
+        start = pd.Timestamp("2001") + pd.Timedelta(days=self.first * DAYS_IN_YEAR / self.per_year)
+        return f"starting about {start.day} {start.month_name()}"
+
+    def holds(self, panel: Panel) -> bool:
+        """Whether all the series are lined up with it."""
+        is_whole = _steps_per_year(panel) == self.per_year and (panel.lengths == self.length).all()
+        return bool(is_whole and (_starts(panel) == self.first).all())
+
     def aligned(self, panel: Panel, notes: Notes) -> Panel:
         if _steps_per_year(panel) != self.per_year:
             return panel

@@ -15,6 +15,8 @@ from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel
 from climatorch.io.series import read_series
 from climatorch.io.tables import is_table
+from climatorch.samples.cases.gaps import fill_in_place
+from climatorch.samples.scaling import Scaler
 from climatorch.time.axis import TimeAxis
 
 MOSTLY_MISSING = 0.5
@@ -32,6 +34,13 @@ class SeriesLayout:
     axis: TimeAxis | None
     matrix_width: int | None
     interpolates: bool = False
+    length: int | None = None
+    statistics: Scaler | None = None
+
+    def describing(self, training: Panel) -> "SeriesLayout":
+        """With the usual `length` and the `statistics` that a raster is checked against."""
+        length = int(np.median(training.lengths))
+        return replace(self, length=length, statistics=Scaler.fit(training.values.T))
 
     @classmethod
     def of(cls, panel: Panel) -> "SeriesLayout":
@@ -85,39 +94,19 @@ class SeriesLayout:
 
 def fill_gaps(panel: Panel, notes: Notes) -> Panel:
     """Trim missing ends and interpolate inner gaps. A mostly missing series becomes empty."""
-    gappy = np.unique(panel.series_of(np.flatnonzero(np.isnan(panel.values).any(axis=1))))
-    if not len(gappy):
+    if not np.isnan(panel.values).any():
         return panel
-    series, starts = list(panel), panel.starts.copy()
-    filled, trimmed = np.zeros((2, len(panel)), dtype=int)
-    for position in gappy:
-        n_steps = len(series[position])
-        series[position], skipped, filled[position] = _fill_one(series[position])
-        starts[position] += skipped * panel.step
-        trimmed[position] = n_steps - len(series[position]) if len(series[position]) else 0
-    result = replace(panel.with_series(series), starts=starts)
+    values = np.array(panel.values, order="C")
+    first, lengths, filled = fill_in_place(values, panel.offsets, np.empty(0), MOSTLY_MISSING)
+    result = panel.cut(values, first, lengths)
+    trimmed, empty = np.where(lengths > 0, panel.lengths - lengths, 0), lengths == 0
     of = f"of {quoted(panel.variables)}"
     notes.add(filled.sum(), "missing value", f"{of} interpolated", panel.named(filled > 0))
     notes.add(trimmed.sum(), "missing step", f"{of} cut from the ends", panel.named(trimmed > 0))
-    empty = result.lengths == 0
     notes.add(
         empty.sum(), "series", f"{of} left as NA for being mostly missing", panel.named(empty)
     )
     return result
-
-
-def _fill_one(values: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """Return the filled series, the steps cut from its start, and the count of values filled."""
-    seen = np.flatnonzero(~np.isnan(values).all(axis=1))
-    if not len(seen):
-        return values[:0], 0, 0
-    inner = values[seen[0] : seen[-1] + 1].copy()
-    missing = np.isnan(inner)
-    if (missing.mean(axis=0) > MOSTLY_MISSING).any():
-        return values[:0], 0, 0
-    for channel, gap in zip(inner.T, missing.T, strict=True):
-        channel[gap] = np.interp(np.flatnonzero(gap), np.flatnonzero(~gap), channel[~gap])
-    return inner, int(seen[0]), int(missing.sum())
 
 
 def z_scored(values: np.ndarray) -> np.ndarray:
