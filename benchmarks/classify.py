@@ -73,10 +73,6 @@ def auto() -> None:
         from aeon.classification import convolution_based as aeon
 
         models["MiniRocket"] = lambda s: aeon.MiniRocketClassifier(random_state=s, n_jobs=2), SEEDS
-        models["MultiRocket-Hydra"] = (
-            lambda s: aeon.MultiRocketHydraClassifier(random_state=s, n_jobs=2),
-            SEEDS[:1],
-        )
     splits = list(ucr_splits())
     for make, _ in models.values():
         hits(make, 0, splits[:1])  # Compiling is not timed.

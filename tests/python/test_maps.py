@@ -117,7 +117,7 @@ def test_a_field_in_degrees_keeps_north_up(model, suffix, tmp_path):
         {name: xr.DataArray(one, coords) for name, one in zip(("NDVI", "mir"), VALUES, strict=True)}
     )
     result = model.predict_map(field, tmp_path / f"map.{suffix}")
-    found = ct.read_field(result.path, "class")
+    found = ct.read_field(result.path, "class" if suffix == "nc" else None)
     np.testing.assert_array_equal(found.sel(lat=lat, lon=lon % 360), CLASSES + 1)
     assert result.classes.mapped_km2.sum() == pytest.approx(640_000, rel=0.01)
 
@@ -255,7 +255,7 @@ def test_reference_points_correct_the_areas(model, cube, tmp_path):
 
 
 def test_real_stacks_go_from_files_to_a_map(shared, tmp_path):
-    folder = shared / "landcover"
+    folder = shared / "data/landcover"
     series = pd.read_csv(folder / "sinop/samples.csv.gz")
     model = ct.SeriesClassifier(value="ndvi", key="sample", index="date", random_state=0).fit(
         series, "label"

@@ -26,8 +26,6 @@ from climatorch.targets.base import Target
 
 N_MLPS = 5
 KERNEL_GROUPS = 32
-SHORT_KERNEL_GROUPS = 3
-SHORT_RAMPS = 800
 BANK_PRIORS = (0.6, 0.4, 0.4, 0.4)
 # An exact head costs the cube of the cases, so from here on the banks share one.
 MANY_CASES = 700
@@ -110,12 +108,13 @@ def _designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
 
 
 def _short_designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
-    """A short series allows few dilations, and so needs few kernels."""
+    """A short series allows few dilations, so the number of its variables sets the size."""
     panel = cases.series
     assert panel is not None
-    yield Design(Joined(_banks(task, panel, SHORT_KERNEL_GROUPS)), None, 1.0)
+    size = min(len(panel.variables), 6)
+    yield Design(Joined(_banks(task, panel, 2 + size)), None, 1.0)
     for kind in ("quantiles", "shape"):
-        yield Design(Profile.fit(panel, kind), Ramps(count=SHORT_RAMPS), 0.4)
+        yield Design(Profile.fit(panel, kind), Ramps(count=400 * (1 + size)), 0.4)
 
 
 def _banks(task: CaseTask, panel: Panel, n_groups: int) -> list[Kernels]:
