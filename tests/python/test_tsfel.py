@@ -6,6 +6,7 @@ import pytest
 import tsfel
 
 from climatorch.features.tsfel import MEANINGS, compute
+from climatorch.features.tsfel.extract import compute_many
 
 KINDS = {
     "noise": lambda rng, n: rng.normal(size=n),
@@ -47,9 +48,23 @@ def theirs(series, without=()):
 
 
 def assert_matches(actual, expected):
+    # Where the true value is zero, only rounding is left, and that need not agree.
+    scale = expected["Root mean square"]
+    rounding = {
+        "Slope": 1e-13 * scale,
+        "Spectral distance": 1e-9 * scale,
+        "Spectral skewness": 1e-9,
+    }
+    expected = expected.reindex(actual.index)
+    is_same = (actual - expected).abs() <= pd.Series(rounding).reindex(actual.index)
     pd.testing.assert_series_equal(
-        actual, expected.reindex(actual.index), rtol=1e-6, atol=0, check_names=False
+        actual.mask(is_same, expected), expected, rtol=1e-6, atol=0, check_names=False
     )
+
+
+def test_a_series_has_the_same_features_alone_as_among_others():
+    series = [generate(kind, length) for kind in KINDS for length in (6, 100, 481)]
+    np.testing.assert_array_equal(compute_many(series, 1), [compute(one, 1) for one in series])
 
 
 def test_columns_are_the_extractors_on_a_long_series():

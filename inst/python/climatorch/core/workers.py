@@ -27,17 +27,31 @@ def worker_count(n_jobs: int | None) -> int:
 
 
 def in_workers(
-    job: Callable[[Any], Any], chunks: Iterable[Any], n_workers: int, stopped_while: str
+    job: Callable[[Any], Any],
+    chunks: Iterable[Any],
+    n_workers: int,
+    stopped_while: str,
+    helps: bool = False,
 ) -> Iterator[Any]:
-    """Tasks travel as files. A worker that is killed before it reads a large task from its pipe
-    would leave the thread that feeds it stuck for good."""
+    """If this process `helps`, it is one of the workers, and so is busy while the others start.
+
+    Tasks travel as files. A worker that is killed before it reads a large task from its pipe would
+    leave the thread that feeds it stuck for good.
+    """
+    n_workers -= helps
     with tempfile.TemporaryDirectory(prefix="climatorch-") as folder:
         workers, running = loky.ProcessPoolExecutor(n_workers, env=ONE_THREAD), deque[Future]()
         try:
             for number, chunk in enumerate(chunks):
-                (path := Path(folder, str(number))).write_bytes(cloudpickle.dumps((job, chunk)))
-                running.append(workers.submit(_run_file, path))
-                if len(running) > TASKS_PER_WORKER * n_workers:
+                if helps and sum(not one.done() for one in running) >= TASKS_PER_WORKER * n_workers:
+                    running.append(Future())
+                    running[-1].set_result(job(chunk))
+                else:
+                    (path := Path(folder, str(number))).write_bytes(cloudpickle.dumps((job, chunk)))
+                    running.append(workers.submit(_run_file, path))
+                while running and (
+                    running[0].done() if helps else len(running) > TASKS_PER_WORKER * n_workers
+                ):
                     yield running.popleft().result()
             yield from (future.result() for future in running)
         except BrokenExecutor as error:

@@ -19,7 +19,7 @@ from climatorch.samples.cases.series import z_scored
 # A series costs about as much as this many points, whatever its length.
 POINTS_PER_SERIES = 500
 POINTS_PER_CHUNK = 40_000
-SECONDS_THAT_REPAY_WORKERS = 6.0
+SECONDS_THAT_REPAY_WORKERS = 2.5
 ROUNDING = 1e-13
 STOPPED = "computing features, as happens when memory runs out. Try again, or with fewer `n_jobs`"
 
@@ -117,5 +117,5 @@ def _compute_chunks(
         seconds_left = (time.perf_counter() - started) * remaining / _cost(chunk)
         repays = position > 0 and seconds_left > SECONDS_THAT_REPAY_WORKERS
         if remaining and n_workers > 1 and (repays or n_jobs is not None):
-            yield from in_workers(job, chunks[position + 1 :], n_workers, STOPPED)
+            yield from in_workers(job, chunks[position + 1 :], n_workers, STOPPED, helps=True)
             return

@@ -1,4 +1,7 @@
-"""The table of feature sets. A set is a module with `MEANINGS` and `compute(series, period)`."""
+"""The table of feature sets. A set is a module with `MEANINGS` and `compute(series, period)`.
+
+It may add `compute_many`, for a list of series.
+"""
 
 import importlib
 from collections.abc import Sequence
@@ -37,6 +40,8 @@ class LibrarySet:
         return list(self.module.MEANINGS)
 
     def compute(self, series: Sequence[np.ndarray], period: int) -> np.ndarray:
+        if compute_many := getattr(self.module, "compute_many", None):
+            return compute_many(series, period)
         compute_one = self.module.compute
         return np.array([compute_one(one, period) for one in series])
 

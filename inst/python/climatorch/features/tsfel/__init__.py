@@ -1,6 +1,9 @@
-"""TSFEL's default features, with fixed columns and without its extractor's repeated work."""
+"""TSFEL's default features, in fixed columns, and for many series at a time.
 
-from climatorch.features.tsfel.extract import compute
+Each function takes (series, steps). Its tests hold it to TSFEL's own values, odd cases included.
+"""
+
+from climatorch.features.tsfel.extract import compute, compute_many
 from climatorch.features.tsfel.meanings import MEANINGS
 
-__all__ = ["MEANINGS", "compute"]
+__all__ = ["MEANINGS", "compute", "compute_many"]

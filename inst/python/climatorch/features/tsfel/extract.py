@@ -1,57 +1,39 @@
-"""Run every feature on one series and put the results in the fixed columns."""
+"""Run every feature on series of one length, and put the results in the fixed columns."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from climatorch.features.tsfel import direct, mel, periodogram, spectrum, wavelets
+from climatorch.features.tsfel import (
+    cepstra,
+    periodogram,
+    spectrum,
+    statistical,
+    temporal,
+    wavelets,
+)
 from climatorch.features.tsfel.meanings import MEANINGS
 from climatorch.features.tsfel.settings import Floats
 
-_SINGLE_FEATURES = {**direct.FEATURES, "MFCC": mel.coefficients}
-_FEATURE_GROUPS = (
-    spectrum.features,
-    spectrum.centred_features,
-    periodogram.features,
-    wavelets.features,
-)
+_GROUPS = (statistical, temporal, spectrum, periodogram, cepstra, wavelets)
 
 
 def compute(series: Floats, period: int) -> Floats:
-    """Compute TSFEL's default features of one finite series.
+    """The features of one finite series in the order of `MEANINGS`, with NaN where undefined."""
+    return compute_many([series], period)[0]
 
-    Parameters
-    ----------
-    series : ndarray of shape (n_timepoints,)
-    period : int
-        Unused: no TSFEL feature is seasonal.
 
-    Returns
-    -------
-    ndarray of shape (n_features,)
-        In the order of `MEANINGS`, with NaN for what the series does not define.
-    """
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        found = dict(column for result in _results(series) for column in _columns(*result))
-    values = np.array([found.get(name) for name in MEANINGS], dtype=np.float64)
+def compute_many(series: Sequence[Floats], period: int) -> Floats:
+    """A row for each series. `period` is unused: no TSFEL feature is seasonal."""
+    lengths, values = np.array([len(one) for one in series]), np.empty((len(series), len(MEANINGS)))
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        block, undefined = (
+            np.array([series[row] for row in rows], float),
+            np.full(len(rows), np.nan),
+        )
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            found = {name: one for group in _GROUPS for name, one in group.features(block).items()}
+        values[rows] = np.array([found.get(name, undefined) for name in MEANINGS]).T
     return np.where(np.isfinite(values), values, np.nan)
-
-
-def _results(series: Floats) -> Iterator[tuple[str, Any]]:
-    for name, feature in _SINGLE_FEATURES.items():
-        # How TSFEL turns down a series that is too short, or whose equations are singular.
-        with suppress(ValueError, IndexError):
-            yield name, feature(series)
-    for group in _FEATURE_GROUPS:
-        yield from group(series).items()
-
-
-def _columns(name: str, result: Any) -> list[tuple[str, float | None]]:
-    if isinstance(result, tuple):
-        result = dict(enumerate(result))
-    if isinstance(result, dict):
-        return [(f"{name}_{suffix}", value) for suffix, value in result.items()]
-    return [(name, result)]

@@ -1,95 +1,90 @@
-"""Features of the amplitude spectrum, from two Fourier transforms where TSFEL takes 27.
-
-The fallback values for an empty spectrum are TSFEL's.
-"""
+"""Features of the amplitude spectrum. The fallback values for an empty spectrum are TSFEL's."""
 
 import numpy as np
-import tsfel
-from scipy.signal import find_peaks
+from scipy import signal, special
 
-from climatorch.features.tsfel.settings import SAMPLING_HZ, Floats
+from climatorch.features.tsfel.settings import SAMPLING_HZ, Features, Floats, ratio
+from climatorch.features.tsfel.temporal import n_peaks
 
 _HUMAN_RANGE_HZ = (0.6, 2.5)
 _LOWEST_RELATIVE_PEAK = 0.3
 
 
-def features(series: Floats) -> dict[str, float]:
-    """Describe the spectrum of the series as it is, mean included."""
-    hertz, amplitude = tsfel.calc_fft(series, SAMPLING_HZ)
+def features(block: Floats) -> Features:
+    hertz, centred = (
+        np.fft.rfftfreq(block.shape[1], 1 / SAMPLING_HZ),
+        block - block.mean(axis=1, keepdims=True),
+    )
+    amplitude, without_mean = (np.abs(np.fft.rfft(one)) for one in (block, centred))
     return {
         **_moments(hertz, amplitude),
         **_cumulative_features(hertz, amplitude),
-        "Human range energy": _human_range_energy(hertz, amplitude),
+        "Human range energy": _human_range_energy(hertz, amplitude**2),
         "Spectral decrease": _decrease(amplitude),
-        "Spectral positive turning points": tsfel.positive_turning(amplitude),
+        "Spectral positive turning points": n_peaks(amplitude),
         "Spectral slope": _slope(hertz, amplitude),
         "Spectral variation": _variation(amplitude),
+        "Fundamental frequency": [_first_peak(hertz, one) for one in without_mean],
+        "Spectral entropy": _entropy(without_mean**2),
     }
 
 
-def centred_features(series: Floats) -> dict[str, float]:
-    """Describe the spectrum of the series minus its mean."""
-    hertz, amplitude = tsfel.calc_fft(series - series.mean(), SAMPLING_HZ)
-    peaks, _ = find_peaks(amplitude, height=amplitude.max() * _LOWEST_RELATIVE_PEAK)
-    return {
-        "Fundamental frequency": hertz[peaks[0]] if peaks.size else 0.0,
-        "Spectral entropy": _entropy(amplitude**2),
-    }
+def _first_peak(hertz: Floats, amplitude: Floats) -> float:
+    peaks, _ = signal.find_peaks(amplitude, height=amplitude.max() * _LOWEST_RELATIVE_PEAK)
+    return hertz[peaks[0]] if peaks.size else 0.0
 
 
-def _ratio(numerator: float, denominator: float) -> float:
-    return numerator / denominator if denominator else 0.0
-
-
-def _moments(hertz: Floats, amplitude: Floats) -> dict[str, float]:
-    weights = amplitude / (amplitude.sum() or 1.0)
-    centroid = np.dot(hertz, weights)
-    offset = hertz - centroid
-    spread = np.dot(offset**2, weights) ** 0.5
+def _moments(hertz: Floats, amplitude: Floats) -> Features:
+    weights = ratio(amplitude, amplitude.sum(axis=1, keepdims=True))
+    centroid = (hertz * weights).sum(axis=1)
+    offset = hertz - centroid[:, None]
+    squares = offset**2 * weights
+    spread = np.sqrt(squares.sum(axis=1))
     return {
         "Spectral centroid": centroid,
         "Spectral spread": spread,
-        "Spectral skewness": _ratio(np.sum(offset**3 * weights), spread**3),
-        "Spectral kurtosis": _ratio(np.sum(offset**4 * weights), spread**4),
+        "Spectral skewness": ratio((offset * squares).sum(axis=1), spread**3),
+        "Spectral kurtosis": ratio((offset**2 * squares).sum(axis=1), spread**4),
     }
 
 
-def _cumulative_features(hertz: Floats, amplitude: Floats) -> dict[str, float]:
-    running = amplitude.cumsum()
+def _cumulative_features(hertz: Floats, amplitude: Floats) -> Features:
+    running = amplitude.cumsum(axis=1)
     # The two totals differ by rounding, which decides ties, so each is used where TSFEL uses it.
-    last, total = running[-1], amplitude.sum()
+    last, total = running[:, -1:], amplitude.sum(axis=1, keepdims=True)
+    line = np.arange(len(hertz)) * (last / max(1, len(hertz) - 1))
     return {
-        "Maximum frequency": hertz[np.argmax(running > 0.95 * last)],
-        "Median frequency": hertz[np.argmax(running > 0.5 * last)],
-        "Spectral roll-off": hertz[np.argmax(running >= 0.95 * total)],
-        "Spectral roll-on": hertz[np.argmax(running >= 0.05 * total)],
-        "Spectral distance": np.sum(np.linspace(0, last, len(running)) - running),
+        "Maximum frequency": hertz[(running > 0.95 * last).argmax(axis=1)],
+        "Median frequency": hertz[(running > 0.5 * last).argmax(axis=1)],
+        "Spectral roll-off": hertz[(running >= 0.95 * total).argmax(axis=1)],
+        "Spectral roll-on": hertz[(running >= 0.05 * total).argmax(axis=1)],
+        "Spectral distance": (line - running).sum(axis=1),
     }
 
 
-def _human_range_energy(hertz: Floats, amplitude: Floats) -> float:
+def _human_range_energy(hertz: Floats, power: Floats) -> Floats:
     start, stop = (np.abs(hertz - edge).argmin() for edge in _HUMAN_RANGE_HZ)
-    power = amplitude**2
-    return _ratio(power[start:stop].sum(), power.sum())
+    return ratio(power[:, start:stop].sum(axis=1), power.sum(axis=1))
 
 
-def _decrease(amplitude: Floats) -> float:
-    gradients = (amplitude[1:] - amplitude[0]) / np.arange(1, len(amplitude))
-    return _ratio(gradients.sum(), amplitude[1:].sum())
+def _decrease(amplitude: Floats) -> Floats:
+    gradients = (amplitude[:, 1:] - amplitude[:, :1]) / np.arange(1, amplitude.shape[1])
+    return ratio(gradients.sum(axis=1), amplitude[:, 1:].sum(axis=1))
 
 
-def _slope(hertz: Floats, amplitude: Floats) -> float:
-    n_bins, hertz_sum, total = len(hertz), hertz.sum(), amplitude.sum()
-    covariation = n_bins * np.sum(hertz * amplitude) - hertz_sum * total
-    return _ratio(_ratio(covariation, total), n_bins * np.sum(hertz**2) - hertz_sum**2)
+def _slope(hertz: Floats, amplitude: Floats) -> Floats:
+    n_bins, hertz_sum, total = len(hertz), hertz.sum(), amplitude.sum(axis=1)
+    covariation = n_bins * (hertz * amplitude).sum(axis=1) - hertz_sum * total
+    return ratio(ratio(covariation, total), n_bins * np.sum(hertz**2) - hertz_sum**2)
 
 
-def _variation(amplitude: Floats) -> float:
-    lower, upper = amplitude[:-1], amplitude[1:]
-    return 1 - _ratio(np.sum(lower * upper), np.sum(lower**2) ** 0.5 * np.sum(upper**2) ** 0.5)
+def _variation(amplitude: Floats) -> Floats:
+    lower, upper = amplitude[:, :-1], amplitude[:, 1:]
+    sizes = np.sqrt((lower**2).sum(axis=1)) * np.sqrt((upper**2).sum(axis=1))
+    return 1 - ratio((lower * upper).sum(axis=1), sizes)
 
 
-def _entropy(power: Floats) -> float:
-    shares = power / (power.sum() or 1.0)
-    shares = shares[shares != 0]
-    return -np.sum(shares * np.log2(shares)) / np.log2(shares.size) if shares.size > 1 else 0.0
+def _entropy(power: Floats) -> Floats:
+    shares = ratio(power, power.sum(axis=1, keepdims=True))
+    counts = np.count_nonzero(shares, axis=1)
+    return np.where(counts > 1, special.entr(shares).sum(axis=1) / np.log(counts), 0.0)

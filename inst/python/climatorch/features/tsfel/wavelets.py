@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 import pywt
-import tsfel
 
-from climatorch.features.tsfel.settings import SAMPLING_HZ, WAVELET_LABELS, WAVELET_WIDTHS, Floats
+from climatorch.features.tsfel.settings import (
+    WAVELET_LABELS,
+    WAVELET_WIDTHS,
+    Features,
+    Floats,
+    numbered,
+)
 
 
 class _SampledOnceWavelet(pywt.ContinuousWavelet):
@@ -21,27 +26,19 @@ class _SampledOnceWavelet(pywt.ContinuousWavelet):
 _MEXICAN_HAT = _SampledOnceWavelet("mexh")
 
 
-def features(series: Floats) -> dict[str, float | dict[str, float]]:
+def features(block: Floats) -> Features:
     """Summarise the Mexican hat transform at each width."""
-    transform, _ = tsfel.continuous_wavelet_transform(
-        series, SAMPLING_HZ, _MEXICAN_HAT, np.array(WAVELET_WIDTHS)
-    )
-    variance = transform.var(axis=1)
-    return {
-        "Wavelet absolute mean": _by_frequency(np.abs(transform.mean(axis=1))),
-        "Wavelet energy": _by_frequency(np.sqrt(np.mean(transform**2, axis=1))),
-        "Wavelet standard deviation": _by_frequency(np.sqrt(variance)),
-        "Wavelet variance": _by_frequency(variance),
-        # TSFEL gives 0 for any series that sums to exactly 0, as a z-scored one may.
-        "Wavelet entropy": _entropy(transform) if series.sum() else 0.0,
+    transform = pywt.cwt(block, np.array(WAVELET_WIDTHS), _MEXICAN_HAT)[0].swapaxes(0, 1)
+    variance, magnitude = transform.var(axis=2), np.ascontiguousarray(np.abs(transform).sum(axis=2))
+    shares = magnitude / magnitude.sum(axis=1, keepdims=True)
+    by_width = {
+        "Wavelet absolute mean": np.abs(transform.mean(axis=2)),
+        "Wavelet energy": np.sqrt((transform**2).mean(axis=2)),
+        "Wavelet standard deviation": np.sqrt(variance),
+        "Wavelet variance": variance,
     }
-
-
-def _by_frequency(values: Floats) -> dict[str, float]:
-    return dict(zip(WAVELET_LABELS, values, strict=True))
-
-
-def _entropy(transform: Floats) -> float:
-    magnitude = np.abs(transform).sum(axis=1)
-    shares = magnitude / magnitude.sum()
-    return -np.sum(shares * np.log(shares))
+    # TSFEL gives 0 for any series that sums to exactly 0, as a z-scored one may.
+    found = {"Wavelet entropy": np.where(block.sum(axis=1), -(shares * np.log(shares)).sum(1), 0)}
+    for name, values in by_width.items():
+        found |= numbered(name, values, WAVELET_LABELS)
+    return found
