@@ -16,6 +16,7 @@ reference:
       - fit_classifier
       - predict.climatorch_classifier
       - extract_features
+      - autoplot.feature_calculations
       - list_features
       - stream_features
       - spatial_blocks

@@ -129,9 +129,11 @@ long_features <- function(result, prototypes) {
 }
 
 #' @param x The result of `extract_features()` or of `theft::calculate_features()`.
+#' @param complete Leave out the features that are constant, or missing for any series, as
+#'   `prcomp()` and most other methods need.
 #' @rdname extract_features
 #' @export
-widen_features <- function(x) {
+widen_features <- function(x, complete = FALSE) {
   if (!is_long_features(x)) {
     abort_climatorch("`x` must have the columns 'id', 'feature_set', 'names' and 'values'.")
   }
@@ -148,6 +150,10 @@ widen_features <- function(x) {
   }
   long$feature_set <- NULL
   wide <- tidyr::pivot_wider(long, names_from = "names", values_from = "values")
+  if (complete) {
+    is_usable <- \(values) all(is.finite(values)) && stats::sd(values) > 0
+    wide[Filter(\(name) !isTRUE(is_usable(wide[[name]])), unique(long$names))] <- NULL
+  }
   attr(wide, "provenance") <- attr(x, "provenance")
   wide
 }

@@ -31,6 +31,12 @@ forecast.climatorch_forecaster <- function(
   distribution = TRUE,
   module = NULL
 ) {
+  if (any(c("h", "horizon") %in% ...names())) {
+    abort_climatorch(c(
+      paste0("This fit forecasts ", glance(object)$horizon[1], " steps."),
+      i = "The horizon is set when a model is trained: `fit_forecaster(..., horizon = )`."
+    ))
+  }
   rlang::check_dots_empty()
   call_forecaster(
     "forecast.predict",
@@ -92,11 +98,13 @@ call_forecaster <- function(.name, fit, data, module, ..., call = rlang::caller_
   }
   data <- forecaster_input(fit, data, call)
   result <- call_python(.name, fit = fit_to_python(fit, module), data = data, ..., .call = call)
-  as_forecasts(with_distribution(restore_columns(result$table, fit, data), result$ranks), fit)
+  table <- with_distribution(restore_columns(result$table, fit, data), result$ranks)
+  as_forecasts(table, fit, list(...)[["level"]])
 }
 
-as_forecasts <- function(table, fit) {
-  tibble::new_tibble(table, index = fit$index, class = "climatorch_forecast")
+as_forecasts <- function(table, fit, level = NULL) {
+  level <- level %||% fit[["level"]]
+  tibble::new_tibble(table, index = fit$index, level = level, class = "climatorch_forecast")
 }
 
 #' Draw sample paths

@@ -132,9 +132,8 @@ new_record_fit <- function(described, code, data) {
   fit$tables <- lapply(fit$tables, restore_columns, fit = fit, data = data)
   if (inherits(fit, "climatorch_forecaster")) {
     held <- list(model = fit$model, code = code)
-    places <- data[unique(c(fit$key, fit$index))]
-    rows <- call_python("forecast.recent_rows", fit = held, data = places)
-    fit$recent <- needed_columns(data, fit$columns)[c(rows), ]
+    data <- needed_columns(data, fit$columns)
+    fit$recent <- data[c(call_python("forecast.recent_rows", fit = held, data = data)), ]
   }
   fit
 }

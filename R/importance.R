@@ -80,6 +80,7 @@ plot_lag_importance <- function(table, rise) {
   ggplot2::ggplot(table, ggplot2::aes(.data$lag, factor(.data$input, rev(unique(.data$input))))) +
     importance_fill(rise) +
     ggplot2::geom_tile(colour = "white") +
+    ggplot2::guides(x = ggplot2::guide_axis(angle = 40)) +
     ggplot2::labs(x = "Steps before the origin", y = NULL)
 }
 

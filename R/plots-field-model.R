@@ -22,13 +22,7 @@ autoplot.climatorch_field_model <- function(
   colours = "rain"
 ) {
   rlang::check_dots_empty()
-  type <- rlang::arg_match0(type %||% c(plot_types(object), "lead")[1], names(field_plots), "type")
-  if (type == "loss" && !"loss" %in% plot_types(object)) {
-    abort_climatorch("This \"auto\" model is solved exactly, so it has no loss history.")
-  }
-  if (!is.null(object$tables$scores) && is.null(object$tables[[field_plots[[type]]]])) {
-    abort_climatorch(paste0("This fit has the plots ", toString(plot_types(object)), "."))
-  }
+  type <- chosen_plot(object, type)
   table <- fit_table(object, field_plots[[type]])
   plot <- switch(
     type,

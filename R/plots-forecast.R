@@ -21,7 +21,8 @@ autoplot.climatorch_forecast <- function(object, history = NULL, lead = NULL, ..
     forecasts = plain_table(object),
     lead = lead,
     history = history,
-    index = attr(object, "index")
+    index = attr(object, "index"),
+    level = attr(object, "level")
   )
   plot_forecast(view) + ggplot2::theme_minimal()
 }
@@ -45,7 +46,18 @@ plot_forecast <- function(view, names = c("forecast", "actual")) {
     forecast_layers +
     ggplot2::facet_wrap("panel", ncol = 1, scales = "free_y") +
     ggplot2::scale_colour_manual(values = rlang::set_names(c(blue, "black"), names)) +
-    ggplot2::labs(x = NULL, y = NULL, colour = NULL)
+    ggplot2::guides(x = ggplot2::guide_axis(check.overlap = TRUE)) +
+    ggplot2::scale_y_continuous(n.breaks = 4) +
+    ggplot2::labs(
+      x = NULL,
+      y = variable_names(view),
+      colour = NULL,
+      caption = paste0("The band is the ", view[["band"]][1] %||% "interval", ".")
+    )
+}
+
+variable_names <- function(view) {
+  toString(unique(view[["variable"]]), width = 50)
 }
 
 plot_error_by_lead <- function(by_lead) {

@@ -14,7 +14,8 @@ plot_duration_curve <- function(curves) {
     (if (spans_magnitudes) ggplot2::scale_y_log10()) +
     ggplot2::facet_wrap("panel", scales = "free_y") +
     ggplot2::scale_colour_manual(values = c(measured = "black", simulated = blue)) +
-    ggplot2::labs(x = "Share of the time that it is exceeded (%)", y = NULL, colour = NULL)
+    ggplot2::labs(x = "Share of the time that it is exceeded (%)", colour = NULL) +
+    ggplot2::ylab(variable_names(curves))
 }
 
 plot_nse_by_place <- function(scores) {

@@ -11,13 +11,27 @@
 #' @export
 autoplot.climatorch_fit <- function(object, type = NULL, ...) {
   rlang::check_dots_empty()
-  kinds <- plot_kinds()
-  # Asked for a held-out plot, an unscored fit says that it has no held-out results.
-  allowed <- if (is.null(object$tables$scores)) names(kinds) else plot_types(object)
-  kind <- kinds[[rlang::arg_match0(type %||% plot_types(object)[1], allowed, "type")]]
+  kind <- plot_kinds()[[chosen_plot(object, type)]]
   table <- fit_table(object, kind$table)
   attr(table, "label") <- object$label
   kind$draw(table) + ggplot2::theme_minimal() + kind$theme
+}
+
+chosen_plot <- function(fit, type, call = rlang::caller_env()) {
+  types <- plot_types(fit)
+  if (rlang::is_string(chosen <- type %||% types[1], types)) {
+    return(chosen)
+  }
+  causes <- c(
+    if (is.null(fit$tables$scores)) "It has no held-out results: it was trained with `test = 0`.",
+    if (!"loss" %in% types && chosen %in% c("loss", NA)) "It has no loss history, having no epochs."
+  )
+  problem <- if (length(types)) {
+    paste0("`type` must be one of this fit's plots: ", toString(dQuote(types, FALSE)), ".")
+  } else {
+    "This fit has nothing to plot."
+  }
+  abort_climatorch(c(problem, rlang::set_names(causes %||% character(), "i")), call = call)
 }
 
 #' @rdname autoplot.climatorch_fit

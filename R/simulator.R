@@ -116,7 +116,7 @@ predict.climatorch_simulator <- function(object, new_data, level = NULL, ..., mo
   rlang::check_dots_empty()
   rlang::check_required(new_data)
   data <- job_input(object, new_data, rlang::current_env())
-  new_simulation(predict_in_python(object, data, module, level = level), object, data)
+  new_simulation(predict_in_python(object, data, module, level = level), object, data, level)
 }
 
 #' @rdname predict.climatorch_simulator
@@ -124,16 +124,18 @@ predict.climatorch_simulator <- function(object, new_data, level = NULL, ..., mo
 augment.climatorch_simulator <- function(x, new_data = NULL, ..., module = NULL) {
   rlang::check_dots_empty()
   if (is.null(new_data)) {
-    return(tibble::new_tibble(fit_table(x, "predictions"), class = "climatorch_simulation"))
+    table <- fit_table(x, "predictions")
+    return(tibble::new_tibble(table, level = x[["level"]], class = "climatorch_simulation"))
   }
   data <- job_input(x, new_data, rlang::current_env())
   table <- call_python("simulate.augment", fit = fit_to_python(x, module), data = data)
   new_simulation(table, x, data)
 }
 
-new_simulation <- function(table, fit, data) {
+new_simulation <- function(table, fit, data, level = NULL) {
   table <- restore_columns(table, fit, data)
-  tibble::new_tibble(table, index = fit$index, class = "climatorch_simulation")
+  level <- level %||% fit[["level"]]
+  tibble::new_tibble(table, index = fit$index, level = level, class = "climatorch_simulation")
 }
 
 #' @rdname predict.climatorch_simulator
@@ -165,7 +167,8 @@ autoplot.climatorch_simulation <- function(object, measured = NULL, ...) {
     "simulate.view",
     table = plain_table(object),
     measured = measured,
-    index = attr(object, "index")
+    index = attr(object, "index"),
+    level = attr(object, "level")
   )
   plot_hydrograph(view) + ggplot2::theme_minimal()
 }

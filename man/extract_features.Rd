@@ -22,7 +22,7 @@ extract_features(
   missing_codes = NULL
 )
 
-widen_features(x)
+widen_features(x, complete = FALSE)
 }
 \arguments{
 \item{data}{A tsibble, a long data frame, a \code{ts}, a matrix with a series in each row, an array
@@ -64,6 +64,9 @@ in this version. Functions written in R never run there.}
 codes, such as -9999 and 999.9, are found where they stand far outside the other values.}
 
 \item{x}{The result of \code{extract_features()} or of \code{theft::calculate_features()}.}
+
+\item{complete}{Leave out the features that are constant, or missing for any series, as
+\code{prcomp()} and most other methods need.}
 }
 \value{
 \code{extract_features()} returns theft's long \code{feature_calculations} data frame: \code{id},

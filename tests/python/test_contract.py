@@ -18,8 +18,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import climatorch as ct
+from climatorch.jobs.facts import facts_of
 from climatorch.jobs.loading import from_bytes
-from climatorch.report.facts import facts_of
 
 every_job = pytest.mark.parametrize("name", JOBS)
 table_jobs = pytest.mark.parametrize("name", [n for n, job in JOBS.items() if job.needed_column])

@@ -52,12 +52,22 @@ def test_intervals_recover_after_a_change_of_regime(factor):
     assert covered(past).mean() == pytest.approx(0.9, abs=0.05)
 
 
-def test_an_interval_needs_only_the_recent_history():
-    data = daily(red_noise(1000))
+@pytest.mark.parametrize("gap", [slice(0), slice(900, 1900)])
+def test_a_forecast_from_the_recent_rows_is_that_from_all_rows(gap, monkeypatch):
+    data = daily(red_noise(2000)).assign(other=red_noise(2000)[::-1])
     model = fitted(data[:600], 7)
-    pd.testing.assert_frame_equal(
-        model.predict(data.tail(model.history_needed())), model.predict(data), rtol=1e-5
-    )
+    data.loc[gap, "other"] = np.nan
+    recent = model.predict(data), model.hindcast(data, data.time[1950])
+    monkeypatch.setattr(ct.Forecaster, "first_steps_read", lambda *_: np.zeros(1, int))
+    pd.testing.assert_frame_equal(recent[0], model.predict(data), rtol=1e-5)
+    pd.testing.assert_frame_equal(recent[1], model.hindcast(data, data.time[1950]), rtol=1e-5)
+
+
+def test_notes_concern_only_the_rows_that_a_forecast_read():
+    data = daily(red_noise(2000))
+    model = fitted(data[:600], 7)
+    with pytest.warns(ct.DataNote, match="^2 missing values filled"):
+        model.predict(data.drop(index=[*range(100, 400), 1990, 1991]))
 
 
 def test_each_series_has_its_own_hard_season():

@@ -17,8 +17,8 @@ import climatorch as ct
 from climatorch.core import storage
 from climatorch.core.parts import TYPES, storable
 from climatorch.jobs.base import Estimator
+from climatorch.jobs.facts import facts_of
 from climatorch.jobs.loading import from_bytes
-from climatorch.report.facts import facts_of
 from climatorch.time.axis import TimeAxis
 
 PUBLIC = {name: getattr(ct, name) for name in ct.__all__}

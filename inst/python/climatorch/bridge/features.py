@@ -1,5 +1,6 @@
 """Feature extraction for R."""
 
+import importlib
 from typing import Any
 
 import pandas as pd
@@ -51,3 +52,10 @@ def extract(
         "provenance": wide.attrs[ATTRIBUTE],
         "notes": notes.table(),
     }
+
+
+def view(kind: str, features: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    views = importlib.import_module("climatorch.report.feature_views")
+    return getattr(views, f"{kind}_view")(
+        features, labels.label.array if "label" in labels else None
+    )

@@ -15,8 +15,8 @@ from climatorch.evaluation.importance import input_importance
 from climatorch.evaluation.result import tables_of
 from climatorch.jobs import loading
 from climatorch.jobs.base import Estimator
+from climatorch.jobs.facts import facts_of
 from climatorch.jobs.loading import estimator_type
-from climatorch.report.facts import facts_of
 
 MODELS_KEPT_OPEN = 4
 _open_models: dict[bytes, Any] = {}
@@ -34,6 +34,7 @@ def describe(model: Estimator) -> dict[str, Any]:
         "key": as_list(roles.get("key")),
         "index": roles.get("index"),
         "label": roles.get("label"),
+        "level": getattr(model, "level", None),
     }
 
 

@@ -29,11 +29,10 @@ def sample_paths(fit: dict[str, Any], data: Any, **options: Any) -> dict[str, An
 
 
 def recent_rows(fit: dict[str, Any], data: Any) -> np.ndarray:
-    """The rows, from 1, that a forecast from the end reads. `data` has the key and the index."""
+    """The rows, from 1, that a forecast from the end reads."""
     model = fits.opened(fit)
     table = LongTable(data, model.key)
-    placed = table.placement(model.index, model.layout_.axis)
-    is_recent = placed.offsets[1:][table.codes] - placed.rows <= model.history_needed()
+    is_recent = model.first_steps_read(table)[table.codes] <= table.steps(model.index)
     return np.flatnonzero(table.with_empty_rows(is_recent.astype(float)) == 1) + 1.0
 
 

@@ -5,6 +5,7 @@ import datetime
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from climatorch.core.columns import columns_to_frame, frame_to_columns, plain_scalar
+from climatorch.core.columns import Column, columns_to_frame, frame_to_columns, plain_scalar
 from climatorch.core.errors import ModelFileError
 from climatorch.core.parts import TAGS, Part, UserCode
 from climatorch.core.version import __version__
@@ -21,6 +22,7 @@ from climatorch.core.version import __version__
 FORMAT_VERSION = 2
 DOCUMENT_KEY = "climatorch"
 HEADER_LENGTH_BYTES = 8
+PACKED_FROM_BYTES = 2**15
 # Settings and class names of these types are read back as text.
 SAVED_AS_TEXT = (os.PathLike, datetime.date, datetime.timedelta, pd.Period, pd.Interval, Decimal)
 
@@ -50,7 +52,7 @@ def from_bytes(data: bytes, source: str) -> tuple[int, Any]:
         raise ModelFileError(f"{source} is damaged: its content does not match its checksum.")
     try:
         return document["format_version"], _decode(document["state"], arrays)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise ModelFileError(f"{source} holds a part that cannot be read: {error!r}.") from error
 
 
@@ -74,6 +76,31 @@ def _checksum(document: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> str
     return digest.hexdigest()
 
 
+def _packed(column: Column) -> Column:
+    """A long column, deflated. Its bytes lie `across` values where that packs them better."""
+    if (values := column["values"]).nbytes < PACKED_FROM_BYTES:
+        return column
+
+    def deflated(part: np.ndarray, across: bool) -> bytes:
+        planes = np.ascontiguousarray(part).view(np.uint8).reshape(len(part), -1)
+        return zlib.compress((planes.T if across else planes).tobytes(), 1)
+
+    sample = values[: PACKED_FROM_BYTES // values.itemsize]
+    across = len(deflated(sample, True)) < len(deflated(sample, False))
+    packed = np.frombuffer(deflated(values, across), np.uint8)
+    return column | {"values": packed, "packed": (values.dtype.str, len(values), across)}
+
+
+def _unpacked(column: Column) -> Column:
+    if "packed" not in column:
+        return column
+    dtype, length, across = column["packed"]
+    inflated = zlib.decompressobj().decompress(column["values"], length * np.dtype(dtype).itemsize)
+    flat = np.frombuffer(inflated, np.uint8)
+    planes = flat.reshape(-1, length).T if across else flat.reshape(length, -1)
+    return column | {"values": planes.copy().view(dtype)[:, 0]}
+
+
 def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """Turn `value` into JSON, where each object says what it is in its first key."""
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
@@ -82,7 +109,7 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         return {"labels": [plain_scalar(item) for item in value], "dtype": value.dtype.str}
     if isinstance(value, pd.DataFrame):
-        return {"table": _encode(frame_to_columns(value), arrays)}
+        return {"table": _encode([_packed(one) for one in frame_to_columns(value)], arrays)}
     if isinstance(value, UserCode):
         return {"code": value.name, "argument": value.argument}
     if type(value) in TAGS:
@@ -112,7 +139,7 @@ def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case {"labels": labels, "dtype": dtype}:
             return np.array(labels, dtype=dtype)
         case {"table": columns}:
-            return columns_to_frame(_decode(columns, arrays))
+            return columns_to_frame([_unpacked(one) for one in _decode(columns, arrays)])
         case {"code": name, "argument": argument}:
             return UserCode(argument, name)
         case {"record": tag, "fields": fields}:

@@ -11,12 +11,14 @@ from sklearn.base import clone
 from climatorch.core.checks import is_number
 from climatorch.core.cluster import on_cluster
 from climatorch.core.errors import InputError
+from climatorch.core.html import as_html
 from climatorch.core.notes import reported_notes
 from climatorch.core.seeds import resolve_seed
 from climatorch.evaluation.result import Evaluation
 from climatorch.evaluation.trials import Trial, run_trials
 from climatorch.jobs.base import Estimator
 from climatorch.scores.sheet import MODEL, ScoreSheet
+from climatorch.scores.words import score_name
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +47,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         return self.table.to_string(index=False, float_format="{:.3f}".format)
+
+    def _repr_html_(self) -> str:
+        table = self.table.assign(metric=self.table.metric.map(score_name))
+        return as_html(f"Chosen on the validation part: {self.choice}", {"Scores": table})
 
 
 def compare(

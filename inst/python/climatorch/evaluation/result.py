@@ -7,6 +7,7 @@ import pandas as pd
 
 from climatorch.core.errors import InputError
 from climatorch.jobs.base import Estimator
+from climatorch.jobs.facts import fit_html, fit_tables
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.verdict import verdict_of
 
@@ -54,6 +55,9 @@ class Evaluation:
         lines = [self.verdict, "Held-out scores, with 95% intervals", scores]
         return "\n".join([*lines, f"Tables: {', '.join(self.tables)}"]).lstrip()
 
+    def _repr_html_(self) -> str:
+        return fit_html(self.model)
+
     @property
     def verdict(self) -> str:
         """Whether the model beats, ties with or loses to its best baseline, and by how much."""
@@ -68,5 +72,4 @@ def tables_of(result: Any) -> dict[str, pd.DataFrame]:
         return result.tables
     if not hasattr(result, "notes_"):
         raise InputError(f"Expected a fitted climatorch model or a result, not {result!r}.")
-    described = {"summary": pd.DataFrame([result.describe()]), "notes": result.notes_}
-    return described | result.evaluation_ | {"history": result.history_}
+    return fit_tables(result)

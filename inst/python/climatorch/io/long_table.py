@@ -1,6 +1,8 @@
 """A long table, with one row for each series and time, as a panel."""
 
+import copy
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.categories import Levels, input_numbers
 from climatorch.io.missing import stated_codes
-from climatorch.io.panel import Panel
+from climatorch.io.panel import Panel, offsets_of
 from climatorch.io.placement import Placement, in_series, place_rows
 from climatorch.io.tables import as_frame, blocks, coded, column
 from climatorch.time.axis import TimeAxis
@@ -67,6 +69,27 @@ class LongTable:
         step = max(placed.axis.step, 1)
         ticks = np.concatenate([start + step * np.arange(length) for start, length in spans])
         return Record(np.unique(ticks), placed.axis)
+
+    def from_steps(self, index: Hashable, first: np.ndarray) -> "LongTable":
+        """Each series from its `first` step on, counted from its start."""
+        placed, table = self.placement(index), copy.copy(self)
+        is_kept = self.steps(index) >= first[self.codes]
+        table.frame, table.codes = self.frame[is_kept], self.codes[is_kept]
+        dropped = offsets_of(first)
+        later = replace(
+            placed,
+            rows=placed.rows[is_kept] - dropped[1:][table.codes],
+            repeats=np.flatnonzero(np.isin(np.flatnonzero(is_kept), placed.repeats)),
+            offsets=placed.offsets - dropped,
+            starts=placed.starts + first * placed.axis.step,
+        )
+        table._placements = {index: later}
+        return table
+
+    def steps(self, index: Hashable) -> np.ndarray:
+        """Each row's step, counted from the start of its series."""
+        placed = self.placement(index)
+        return placed.rows - placed.offsets[self.codes]
 
     def without_empty_rows(self, values: Any) -> Any:
         """From a value for each row as given, to one for each row of `frame`."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from climatorch.core import storage
@@ -20,6 +21,7 @@ from climatorch.core.notes import Notes, reported_notes
 from climatorch.core.parts import UserCode
 from climatorch.core.seeds import resolve_seed
 from climatorch.core.version import library_versions
+from climatorch.jobs.facts import fit_html
 from climatorch.nets.custom import Custom
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles
@@ -205,6 +207,12 @@ class Estimator(BaseEstimator):
 
     def _prediction_device(self) -> torch.device:
         return prediction_device(as_options(self.training).device or "auto")
+
+    def _repr_html_(self) -> str:
+        return fit_html(self) if self.__sklearn_is_fitted__() else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def __sklearn_is_fitted__(self) -> bool:
         # Notes are stored last, so a fit that failed half-way does not count.

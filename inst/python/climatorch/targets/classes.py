@@ -166,9 +166,10 @@ class Classes:
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """Of the classes `seen`."""
-        logits = outputs.astype(float).reshape(len(outputs), -1, self.width)
-        scaled = logits / np.array(self.temperatures)[:, None]
-        return special.softmax(scaled, axis=2).reshape(-1, self.width)
+        # With the classes first, each pass runs along many rows and not across a few columns.
+        logits = outputs.reshape(len(outputs), -1, self.width).T.astype(float, order="C")
+        logits /= np.array(self.temperatures)[:, None]
+        return special.softmax(logits, axis=0).T.reshape(-1, self.width)
 
     def predict(self, outputs: np.ndarray) -> ClassPrediction:
         return self.from_probabilities(self.probabilities(outputs))

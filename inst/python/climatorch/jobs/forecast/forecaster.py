@@ -32,8 +32,10 @@ from climatorch.samples.windows.origins import (
     require_windows,
     sample_origins,
 )
+from climatorch.samples.windows.recent import first_steps_read
 from climatorch.samples.windows.table import forecast_table
 from climatorch.samples.windows.timeline import Timeline, Windows, nearest_turn
+from climatorch.samples.windows.view import with_level
 from climatorch.scores.numbers import NUMBER_METRICS, number_terms
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles
@@ -226,12 +228,9 @@ class Forecaster(Estimator):
             The key, `variable`, `origin`, `lead`, `time`, `prediction`, `lower` and `upper`.
         """
         with reported_notes() as notes:
-            timeline = self._timeline(X, notes)
-            origins = last_origins(timeline, notes)
-            add_future(timeline, origins, future, notes)
-            return forecast_table(
-                timeline, origins, self._values(timeline, origins, level, quantiles, threshold)
-            )
+            timeline, origins = self._last_origins(X, future, notes)
+            values = self._values(timeline, origins, level, quantiles, threshold)
+            return with_level(forecast_table(timeline, origins, values), level or self.level)
 
     def hindcast(
         self,
@@ -252,7 +251,8 @@ class Forecaster(Estimator):
             timeline, origins = self._past_origins(X, start, stride, notes)
             values = self._values(timeline, origins, level, quantiles, threshold)
             actual = timeline.actual[timeline.lead_rows(origins)]
-            return forecast_table(timeline, origins, values | {"actual": actual})
+            table = forecast_table(timeline, origins, values | {"actual": actual})
+            return with_level(table, level or self.level)
 
     def sample_paths(
         self,
@@ -285,8 +285,7 @@ class Forecaster(Estimator):
         """
         with reported_notes() as notes:
             if start is None:
-                timeline = self._timeline(X, notes)
-                add_future(timeline, origins := last_origins(timeline, notes), future, notes)
+                timeline, origins = self._last_origins(X, future, notes)
             else:
                 timeline, origins = self._past_origins(X, start, stride, notes)
             rng = np.random.default_rng(resolve_seed(random_state))
@@ -339,7 +338,7 @@ class Forecaster(Estimator):
         return [scorer.held_out(period) for period in splits]
 
     def result_tables(self, held: HeldOut, samples: Windows) -> dict[str, pd.DataFrame]:
-        return forecast_tables(held, samples, self.layout_.roles.targets)
+        return forecast_tables(held, samples, self.layout_.roles.targets, self.level)
 
     def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
         samples = Windows(LongTable(X, self.key, self.missing_codes), self.index)
@@ -400,6 +399,13 @@ class Forecaster(Estimator):
         timeline.warn_if_far_outside()
         return timeline
 
+    def _last_origins(self, X: Any, future: Any, notes: Notes) -> tuple[Timeline, np.ndarray]:
+        check_is_fitted(self)
+        table = LongTable(X, self.key, self.missing_codes)
+        timeline = self._timeline(table.from_steps(self.index, self.first_steps_read(table)), notes)
+        add_future(timeline, origins := last_origins(timeline, notes), future, notes)
+        return timeline, origins
+
     def _past_origins(
         self, X: Any, start: Any, stride: Any, notes: Notes
     ) -> tuple[Timeline, np.ndarray]:
@@ -407,10 +413,9 @@ class Forecaster(Estimator):
         samples = Windows(LongTable(X, self.key, self.missing_codes), self.index)
         first = self.first_unseen(samples)
         first = first if start is None else samples.splitter.first_from(start, "start")
-        timeline, stride = (
-            self._timeline(samples.table, notes, first),
-            whole_number(stride, "stride"),
-        )
+        stride, table = whole_number(stride, "stride"), samples.table
+        recent = table.from_steps(self.index, self.first_steps_read(table, first))
+        timeline = self._timeline(recent, notes, first)
         origins = origins_in(timeline, first, ALWAYS, notes, "hindcast", stride, need_target=False)
         require_windows(timeline, origins, "from `start` on")
         return timeline, origins
@@ -423,12 +428,11 @@ class Forecaster(Estimator):
         points = partial(self.predictor_.points, WindowSource(timeline, device))
         return self.calibration_.applied(timeline, points)
 
-    def history_needed(self) -> int:
-        """The most steps, up to its origin, that a forecast and its interval read."""
+    def first_steps_read(self, table: LongTable, before: int = ALWAYS) -> np.ndarray:
+        """In each series, by forecasts and intervals from the tick `before`, or from its end."""
         tracker, layout = self.calibration_.tracker, self.layout_
-        return layout.window + (
-            tracker.stride * (tracker.memory + 1) + layout.horizon if tracker else 0
-        )
+        tracked = tracker.stride * (tracker.memory + 1) + layout.horizon if tracker else 0
+        return first_steps_read(table, layout, layout.window + tracked, before)
 
     def _values(
         self, timeline: Timeline, origins: np.ndarray, level: Any, quantiles: Any, threshold: Any

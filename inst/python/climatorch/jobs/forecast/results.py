@@ -13,7 +13,9 @@ from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet, columns_first
 from climatorch.scores.thresholds import threshold_tables
 
 
-def forecast_tables(held: HeldOut, windows: Windows, targets: list[Any]) -> dict[str, pd.DataFrame]:
+def forecast_tables(
+    held: HeldOut, windows: Windows, targets: list[Any], level: float
+) -> dict[str, pd.DataFrame]:
     by_lead, by_series = held.sheets["by_lead"], held.sheets["by_series"]
     series = by_series.estimates(["variable", "series"])
     folds = by_series.estimates(["variable", "fold", "start"])
@@ -43,7 +45,7 @@ def forecast_tables(held: HeldOut, windows: Windows, targets: list[Any]) -> dict
     return tables | {
         "by_series": with_keys(keys, tables["by_series"]),
         "predictions": held.predictions,
-        "recent_forecasts": forecast_view(held.predictions),
+        "recent_forecasts": forecast_view(held.predictions, level=level),
     }
 
 

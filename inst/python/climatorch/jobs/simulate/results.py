@@ -24,7 +24,7 @@ INTERVALS = {
 
 
 def simulation_tables(
-    held: HeldOut, records: Records, targets: list[Any]
+    held: HeldOut, records: Records, targets: list[Any], level: float
 ) -> dict[str, pd.DataFrame]:
     steps, contest = held.sheets["steps"], held.ranking.contest(held.ranking.headline)
     scores, by_series = (
@@ -49,7 +49,7 @@ def simulation_tables(
         "scores": scores,
         "by_series": by_series,
         "predictions": predictions,
-        "hydrograph": hydrograph_view(in_order),
+        "hydrograph": hydrograph_view(in_order, level=level),
         "duration_curve": duration_view(in_order),
         "nse_by_place": _nse_by_place(by_series),
     }

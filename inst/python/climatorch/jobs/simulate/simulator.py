@@ -27,6 +27,7 @@ from climatorch.samples.driven.layout import Inputs
 from climatorch.samples.driven.records import GaugedRecords, Records
 from climatorch.samples.driven.splits import Split
 from climatorch.samples.windows.layout import Roles
+from climatorch.samples.windows.view import with_level
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles
 from climatorch.scores.simulation import median_nse
@@ -171,8 +172,10 @@ class Simulator(Estimator):
                 "step",
                 "in the warm-up or without any driver, and marked in `is_warm`",
             )
-            values = simulated_columns(simulation, rows, self.level if level is None else level)
-            return records.long(rows, self.layout_.roles.targets, **values, is_warm=is_warm)
+            level = self.level if level is None else level
+            values = simulated_columns(simulation, rows, level)
+            table = records.long(rows, self.layout_.roles.targets, **values, is_warm=is_warm)
+            return with_level(table, level)
 
     def fill(self, X: Any, *, level: float | None = None) -> pd.DataFrame:
         """Return `X` with the gaps of each target filled. Measured values are never changed.
@@ -241,7 +244,7 @@ class Simulator(Estimator):
         return [scorer.held_out(split) for split in splits]
 
     def result_tables(self, held: HeldOut, samples: GaugedRecords) -> dict[str, pd.DataFrame]:
-        return simulation_tables(held, samples, self.layout_.roles.targets)
+        return simulation_tables(held, samples, self.layout_.roles.targets, self.level)
 
     def shuffles(self, X: Any, y: Any, lead: Any, notes: Notes) -> Shuffles:
         if lead is not None:

@@ -11,11 +11,13 @@ from matplotlib.figure import Figure
 
 from climatorch.core.errors import InputError
 from climatorch.evaluation.result import tables_of
+from climatorch.features.provenance import ATTRIBUTE
 from climatorch.jobs.cases.maps.result import Map
 from climatorch.report.plots import (
     classes,
     common,
     explanations,
+    features,
     fields,
     forecasts,
     maps,
@@ -64,10 +66,14 @@ def _plots_of(result: Any) -> dict[str, tuple[Draw, Any]]:
         return {"map": (maps.field_map, result)}
     if not isinstance(result, pd.DataFrame):
         tables = tables_of(result)
+    elif ATTRIBUTE in result.attrs:
+        return {
+            draw.__name__: (draw, result) for draw in (features.components, features.separation)
+        }
     elif "importance" in result:
         return explanations.importance_plots(result)
     elif "is_warm" in result:
-        tables = {"hydrograph": hydrograph_view(result)}
+        tables = {"hydrograph": hydrograph_view(result, level=result.attrs.get("level"))}
     else:
         tables = {"predictions": result}
     found = {
@@ -88,11 +94,12 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
 
     Parameters
     ----------
-    result : fitted estimator, field, map, or the result of an evaluation, comparison or importance
+    result : fitted estimator, features, field, map, evaluation, comparison or importance
     type : str, optional
         "loss"; or, with held-out results, "scores", for classes "confusion" or "reliability",
         for numbers "predicted", and given a `threshold` "thresholds". By default the most telling
         one that `result` allows.
+        Features have "components" and, given `labels`, "separation".
         A simulator has "hydrograph", "duration" and "nse".
         A field model has "lead", "month", "time" and "loss", and for numbers "reliability" and
         the maps "skill" and "outlook". A field is drawn as a map, and a field model's forecasts
@@ -101,7 +108,7 @@ def plot(result: Any, type: str | None = None, ax: Axes | None = None, **choice:
     **choice
         The `lead` and `place` to draw over time; the `time`, `variable`, `level` and `member` of a
         field; the `metric` and `lead` of skill; or the `time`, `lead` and `colours` ("rain" or
-        "temperature") of an outlook.
+        "temperature") of an outlook; the `labels` of features.
 
     Returns
     -------

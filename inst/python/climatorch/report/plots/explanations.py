@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from climatorch.report.plots.common import GREY, ORANGE, intervals
+from climatorch.report.plots.maps import frame_map
 
 MAX_INPUTS = 15
 
@@ -41,7 +42,7 @@ def lags(ax: Axes, table: pd.DataFrame) -> None:
     order = sorted(grid.columns, key=lambda lag: int(lag.partition("-")[0]))
     grid = grid.loc[table.input.unique()[:MAX_INPUTS], order]
     image = ax.imshow(grid.clip(lower=0), aspect="auto", cmap="Blues")
-    ax.set_xticks(range(len(order)), order)
+    ax.set_xticks(range(len(order)), order, rotation=40, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(grid)), grid.index, parse_math=False)
     ax.set_xlabel("Steps before the origin")
     ax.figure.colorbar(image, ax=ax, label=_rise(table))
@@ -54,8 +55,12 @@ def importance_map(ax: Axes, table: pd.DataFrame) -> None:
     ax.add_collection(patches)
     ax.margins(0)
     ax.autoscale_view()
+    legend = _rise(table).replace(" when", "\nwhen")
+    if table.y_axis.iloc[0] == "Latitude":
+        frame_map(ax, patches, "", legend)
+        return
     ax.set(aspect="equal", xlabel=table.x_axis.iloc[0], ylabel=table.y_axis.iloc[0])
     if table.y_axis.iloc[0] == "Pixel row":
         ax.invert_yaxis()
     bar = ax.inset_axes((1.03, 0, 0.03, 1))
-    ax.figure.colorbar(patches, cax=bar, label=_rise(table).replace(" when", "\nwhen"))
+    ax.figure.colorbar(patches, cax=bar, label=legend)

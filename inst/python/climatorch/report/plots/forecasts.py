@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -34,15 +34,15 @@ def plot_forecast(
         Draw this lead of each origin, and not whole forecasts end to end.
     ax : matplotlib Axes, optional
     """
-    return in_panels(
-        forecast, forecast_view(forecasts, lead, history, forecasts.attrs.get("index")), ax
-    )
+    index, level = map(forecasts.attrs.get, ("index", "level"))
+    return in_panels(forecast, forecast_view(forecasts, lead, history, index, level), ax)
 
 
 def forecast(ax: Axes, view: pd.DataFrame, names: tuple[str, str] = ("forecast", "actual")) -> None:
-    ax.fill_between(
-        view.time, view.lower, view.upper, color=BLUE, alpha=0.2, lw=0, label="interval"
-    )
+    first = view.iloc[0]
+    band = first.get("band", "interval")
+    ax.fill_between(view.time, view.lower, view.upper, color=BLUE, alpha=0.2, lw=0, label=band)
+    ax.set_ylabel(first.get("variable"))
     if view.prediction.count() == 1:
         ax.vlines(view.time, view.lower, view.upper, color=BLUE, alpha=0.4, lw=4)
     if view.actual.notna().any():
@@ -57,6 +57,7 @@ def forecast(ax: Axes, view: pd.DataFrame, names: tuple[str, str] = ("forecast",
         label=names[0],
     )
     if pd.api.types.is_datetime64_any_dtype(view.time):
+        ax.xaxis.set_major_locator(AutoDateLocator(view.time.dt.tz, minticks=3, maxticks=8))
         ax.xaxis.set_major_formatter(
             ConciseDateFormatter(ax.xaxis.get_major_locator(), view.time.dt.tz)
         )

@@ -47,7 +47,7 @@ def field_map(
     else:
         mesh = ax.pcolormesh(chosen["lon"], chosen["lat"], chosen.values, **scale)
         ax.set_facecolor(MASKED)
-    _frame(ax, mesh, title, chosen.attrs.get("units", ""))
+    frame_map(ax, mesh, title, chosen.attrs.get("units", ""))
 
 
 def predicted_map(ax: Axes, result: Map) -> None:
@@ -91,7 +91,7 @@ def outlook_map(
         "cmap": ListedColormap(list(view.colours.values())),
         "norm": BoundaryNorm(edges, len(view.colours)),
     }
-    bar = _frame(ax, _places(ax, view, **shading), view.title, view.legend)
+    bar = frame_map(ax, _places(ax, view, **shading), view.title, view.legend)
     bar.set_ticks(range(len(view.colours)), labels=list(view.colours))
     bar.minorticks_off()
 
@@ -103,7 +103,7 @@ def _shade(ax: Axes, view: PlaceView) -> None:
         if view.is_signed
         else {"cmap": "viridis"}
     )
-    _frame(ax, _places(ax, view, **scale), view.title, view.legend)
+    frame_map(ax, _places(ax, view, **scale), view.title, view.legend)
 
 
 def _places(ax: Axes, view: PlaceView, **scale: Any) -> Any:
@@ -127,7 +127,7 @@ def _cells(ax: Axes, corners: np.ndarray, values: np.ndarray, cmap: Any, norm: A
     return mesh
 
 
-def _frame(ax: Axes, drawn: Any, title: str, legend: str) -> Any:
+def frame_map(ax: Axes, drawn: Any, title: str, legend: str) -> Any:
     """Add the coast, degrees and a colour bar, which is returned."""
     (west, east), (south, north) = ax.get_xlim(), ax.get_ylim()
     coast = coastline(west, east, south, north)

@@ -25,9 +25,8 @@ def plot_simulation(
         The data, to draw what was measured.
     ax : matplotlib Axes, optional
     """
-    return in_panels(
-        hydrograph, hydrograph_view(simulation, measured, simulation.attrs.get("index")), ax
-    )
+    index, level = map(simulation.attrs.get, ("index", "level"))
+    return in_panels(hydrograph, hydrograph_view(simulation, measured, index, level), ax)
 
 
 def hydrograph(ax: Axes, view: pd.DataFrame) -> None:
@@ -40,7 +39,7 @@ def duration_curve(ax: Axes, table: pd.DataFrame) -> None:
     if table.actual.min() > 0 and table.actual.max() > 10 * table.actual.min():
         ax.set_yscale("log", nonpositive="mask")
         ax.yaxis.set_major_formatter("{x:g}")
-    ax.set(xlabel="Share of the time that it is exceeded (%)")
+    ax.set(xlabel="Share of the time that it is exceeded (%)", ylabel=table.iloc[0].get("variable"))
     legend_beside(ax)
 
 

@@ -11,6 +11,7 @@ from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.tables import require_columns
 from climatorch.samples.driven.records import Records
+from climatorch.samples.windows.view import band_name, panel_name
 from climatorch.time.calendars import real_dates
 from climatorch.time.parsing import as_stamps
 
@@ -21,17 +22,17 @@ VALUES = ["time", "prediction", "lower", "upper"]
 
 
 def hydrograph_view(
-    table: pd.DataFrame, measured: Any = None, index: Hashable = None
+    table: pd.DataFrame, measured: Any = None, index: Hashable = None, level: float | None = None
 ) -> pd.DataFrame:
     """The last steps of the first few places and variables, named in `panel`."""
     require_columns(table, ["variable", *VALUES])
     if measured is not None:
         table = with_actual(table, measured, index)
     lines = [
-        rows.reindex(columns=[*VALUES, "actual"]).tail(SHOWN_STEPS).assign(panel=name)
+        rows.reindex(columns=[*VALUES, "actual", "variable"]).tail(SHOWN_STEPS).assign(panel=name)
         for name, rows in _panels(table)
     ]
-    view = pd.concat(lines, ignore_index=True)
+    view = pd.concat(lines, ignore_index=True).assign(band=band_name(level))
     return view.assign(time=real_dates(as_stamps(view.time, "time", keep_numbers=True)))
 
 
@@ -40,7 +41,7 @@ def duration_view(table: pd.DataFrame) -> pd.DataFrame:
     curves = [
         rows[["actual", "prediction"]]
         .quantile(1 - EXCEEDANCES)
-        .assign(exceedance=EXCEEDANCES, panel=name)
+        .assign(exceedance=EXCEEDANCES, panel=name, variable=str(rows.variable.iloc[0]))
         for name, rows in _panels(table[table.is_warm & table.actual.notna()])
     ]
     return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame()
@@ -53,8 +54,7 @@ def _keys(table: pd.DataFrame) -> list[Any]:
 def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     groups = table.groupby([*_keys(table), "variable"], observed=True, sort=False)
     for at, (name, rows) in enumerate(islice(groups, SHOWN_PANELS), 1):
-        of_all = f" ({at} of {groups.ngroups})" * (groups.ngroups > SHOWN_PANELS)
-        yield ", ".join(map(str, name)) + of_all, rows
+        yield panel_name(name, at, groups.ngroups, SHOWN_PANELS), rows
 
 
 def with_actual(table: pd.DataFrame, measured: Any, index: Hashable) -> pd.DataFrame:

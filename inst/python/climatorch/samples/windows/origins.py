@@ -98,6 +98,10 @@ def last_origins(timeline: Timeline, notes: Notes) -> np.ndarray:
         raise InputError(f"The last {layout.window} steps of the data are mostly missing.")
     reason = "left without a forecast, its last window being mostly missing"
     notes.add((~usable).sum(), "series", reason, panel.ids[~usable])
+    last_ticks = timeline.ticks_at(panel.offsets[:-1] + ends)
+    is_stale = usable & (last_ticks + layout.horizon * panel.step < last_ticks.max())
+    reason = "ended over a horizon before the others, so that the whole forecast lies in their past"
+    notes.add(is_stale.sum(), "series", reason, panel.ids[is_stale])
     return (panel.offsets[:-1] + ends)[usable]
 
 

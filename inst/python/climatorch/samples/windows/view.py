@@ -22,8 +22,26 @@ MIN_HISTORY = 30
 VALUES = ["time", "prediction", "lower", "upper"]
 
 
+def with_level(table: pd.DataFrame, level: float) -> pd.DataFrame:
+    """So that a plot can name the interval."""
+    table.attrs["level"] = float(level)
+    return table
+
+
+def band_name(level: float | None) -> str:
+    return "interval" if level is None else f"{100 * level:g}% interval"
+
+
+def panel_name(name: tuple, position: int, n_panels: int, n_shown: int) -> str:
+    return ", ".join(map(str, name)) + f" ({position} of {n_panels})" * (n_panels > n_shown)
+
+
 def forecast_view(
-    forecasts: pd.DataFrame, lead: int | None = None, history: Any = None, index: Hashable = None
+    forecasts: pd.DataFrame,
+    lead: int | None = None,
+    history: Any = None,
+    index: Hashable = None,
+    level: float | None = None,
 ) -> pd.DataFrame:
     """One line for each of the first few series and variables, named in `panel`.
 
@@ -38,7 +56,7 @@ def forecast_view(
     horizon, lines = int(forecasts.lead.max()), []
     table = None if history is None else LongTable(history, keys)
     groups = forecasts.groupby([*keys, "variable"], observed=True, sort=False)
-    for name, rows in islice(groups, SHOWN_PANELS):
+    for at, (name, rows) in enumerate(islice(groups, SHOWN_PANELS), 1):
         if lead is None:
             origins = rows.origin.drop_duplicates()
             rows = rows[rows.origin.isin(origins.iloc[::-horizon])].drop_duplicates(
@@ -56,8 +74,9 @@ def forecast_view(
             line = _with_history(
                 line, table, index, name, max(MIN_HISTORY, HORIZONS_OF_HISTORY * horizon)
             )
-        lines.append(line.assign(panel=", ".join(map(str, name))))
-    return pd.concat(lines, ignore_index=True)
+        panel = panel_name(name, at, groups.ngroups, SHOWN_PANELS)
+        lines.append(line.assign(panel=panel, variable=str(name[-1])))
+    return pd.concat(lines, ignore_index=True).assign(band=band_name(level))
 
 
 def _with_history(

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from climatorch.core.html import as_html
+
 
 @dataclass(frozen=True, repr=False)
 class Map:
@@ -44,3 +46,7 @@ class Map:
         tables = (one for one in (self.accuracy, self.classes) if len(one))
         shown = [one.to_string(index=False, float_format="{:.4g}".format) for one in tables]
         return "\n".join([f"Map of {self.name} in '{self.path}'", *shown])
+
+    def _repr_html_(self) -> str:
+        tables = {"Accuracy": self.accuracy, "Classes": self.classes, "Notes": self.notes}
+        return as_html(f"Map of {self.name} in '{self.path}'", tables, n_open=2)

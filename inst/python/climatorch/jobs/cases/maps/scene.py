@@ -47,9 +47,10 @@ class Chunk:
 
     def read(self, bands: list[str], scales: Any = 1) -> np.ndarray:
         parts = assemble.split_channels(assemble.loaded(self._cut_out()))
-        shape = parts[bands[0]].shape[-2:]
-        values = np.stack([parts[name].values.reshape(-1, *shape) for name in bands])
-        values *= np.reshape(scales, (-1, 1, 1, 1))
+        layers = [parts[name].values.reshape(-1, *parts[name].shape[-2:]) for name in bands]
+        values = np.empty((len(bands), *layers[0].shape), layers[0].dtype)
+        for own, layer, scale in zip(values, layers, np.resize(scales, len(bands)), strict=True):
+            np.multiply(layer, own.dtype.type(scale), out=own)
         return values
 
 

@@ -1,4 +1,4 @@
-"""A fit's data, split and settings in words, for its report."""
+"""A fit's data, split and settings in words, for its report and for notebooks."""
 
 from typing import Any
 
@@ -6,23 +6,42 @@ import numpy as np
 import pandas as pd
 
 from climatorch.core.checks import counted
-from climatorch.evaluation.result import tables_of
-from climatorch.jobs.base import Estimator
+from climatorch.core.html import as_html
 from climatorch.scores.verdict import verdict_of
+from climatorch.scores.words import SCORE_WORDS, score_name
 from climatorch.time.calendars import time_label
 
 Facts = dict[str, Any]
 
 
+SECTIONS = {
+    "scores": "What the scores mean",
+    "data": "The data",
+    "split": "The split",
+    "model": "Model, seed and versions",
+}
+
+
+def fit_tables(model: Any) -> dict[str, pd.DataFrame]:
+    described = {"summary": pd.DataFrame([model.describe()]), "notes": model.notes_}
+    return described | model.evaluation_ | {"history": model.history_}
+
+
 def facts_of(model: Any) -> pd.DataFrame:
     """A row of `section`, `fact` and `value` for each fact that applies."""
-    tables = tables_of(model)
+    tables = fit_tables(model)
     summary = tables["summary"].iloc[0]
     sections = {
         "verdict": {"Verdict": verdict_of(tables["summary"])},
         "data": model.facts(),
         "split": _split(model, summary, tables.get("predictions")),
         "model": _model(model, summary),
+        "scores": {
+            metric: SCORE_WORDS.get(metric)
+            for name in ("scores", "thresholds")
+            if name in tables
+            for metric in tables[name].metric.unique()
+        },
     }
     rows = [
         (section, fact, text)
@@ -33,13 +52,39 @@ def facts_of(model: Any) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["section", "fact", "value"])
 
 
+def fit_html(model: Any) -> str:
+    facts, shown = facts_of(model).set_index("section"), {}
+    if (scores := model.evaluation_.get("scores")) is not None:
+        shown["Held-out scores, with 95% intervals"] = _score_grid(scores)
+    shown |= {title: facts[facts.index == section] for section, title in SECTIONS.items()}
+    lead = "".join(facts.value[facts.index == "verdict"]) or f"A fitted {type(model).__name__}"
+    return as_html(lead, shown | {"What was dropped or filled": model.notes_})
+
+
+def _score_grid(scores: pd.DataFrame) -> pd.DataFrame:
+    """A column for the model and for each baseline."""
+    scores, keys = (
+        scores.dropna(subset="estimate"),
+        scores.columns.intersection(["variable", "lead"]),
+    )
+    cells = scores.assign(
+        score=scores.metric.map(score_name),
+        text=[
+            f"{row.estimate:.3g}" + f" [{row.low:.3g}, {row.high:.3g}]" * pd.notna(row.low)
+            for row in scores.itertuples()
+        ],
+    )
+    grid = cells.pivot_table("text", [*keys, "score"], "model", "first", observed=True, sort=False)
+    return grid.rename_axis(columns=None).reset_index()
+
+
 def _text(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return ", ".join(map(str, value))
     return "" if value is None else str(value)
 
 
-def _split(model: Estimator, summary: pd.Series, predictions: pd.DataFrame | None) -> Facts:
+def _split(model: Any, summary: pd.Series, predictions: pd.DataFrame | None) -> Facts:
     facts = {"Trained on": counted(int(summary["n_train"]), model.sample_name)}
     if predictions is None:
         return facts | {"Held out": "nothing"}
