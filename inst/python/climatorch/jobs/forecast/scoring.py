@@ -192,9 +192,16 @@ class ForecastScorer:
         reason = "left out of the predictions' table"
         self.notes.add(len(origins) - len(kept), "early test window", reason)
         point, bounds = self.forecasts[MODEL](kept, self.levels[:2])
-        values = {"prediction": point, "lower": bounds[..., 0], "upper": bounds[..., 1]}
+        values = _without_noise(prediction=point, lower=bounds[..., 0], upper=bounds[..., 1])
         actual = self._actual(kept)
         return forecast_table(self.timeline, kept, values | {"actual": actual})
+
+
+def _without_noise(**values: np.ndarray) -> dict[str, np.ndarray]:
+    """Rounded to float32's precision in the interval, so that a saved table packs to half."""
+    width = values["upper"] - values["lower"]
+    unit = np.ldexp(1.0, np.frexp(width)[1] - np.finfo(np.float32).nmant)
+    return {n: np.where(width > 0, np.rint(one / unit) * unit, one) for n, one in values.items()}
 
 
 def _seasonal_naive_errors(
