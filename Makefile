@@ -13,7 +13,7 @@ export R_LIBS_USER := $(ENV)/lib/R/library
 RSCRIPT := $(ENV)/bin/Rscript
 PYTHON := $(ENV)/bin/python
 
-.PHONY: setup install demo test lint test-python test-lowest test-r bench document vignettes site check check-install
+.PHONY: setup install demo test lint test-python test-lowest test-r test-r-docs bench document vignettes site check check-install
 
 setup: $(READY)
 
@@ -30,9 +30,9 @@ install: $(READY)
 demo: install
 	$(RSCRIPT) tools/demo.R
 
-# pytest fills two cores by itself. The other two take one each.
+# pytest fills two cores by itself. The others take one each.
 test: test-python
-	$(MAKE) -j2 lint test-r
+	OMP_NUM_THREADS=1 $(MAKE) -j2 test-r test-r-docs lint
 
 lint: install
 	$(PYTHON) -m ruff check .
@@ -58,8 +58,14 @@ $(LOWEST)/ready: $(wildcard inst/python/requirements/*.txt)
 	$(LOWEST)/env/bin/python -m pip install --quiet --root-user-action ignore -r $(LOWEST)/pins.txt --editable ".[dev]"
 	touch $@
 
+TESTTHAT = $(RSCRIPT) -e 'testthat::test_local(filter = "docs", invert = $(1), \
+	load_package = "installed", stop_on_warning = TRUE)'
+
 test-r: install
-	$(RSCRIPT) -e 'testthat::test_local(load_package = "installed", stop_on_warning = TRUE)'
+	$(call TESTTHAT,TRUE)
+
+test-r-docs: install
+	$(call TESTTHAT,FALSE)
 
 bench: install
 	$(PYTHON) benchmarks/paths.py

@@ -24,7 +24,8 @@ chosen_plot <- function(fit, type, call = rlang::caller_env()) {
   }
   causes <- c(
     if (is.null(fit$tables$scores)) "It has no held-out results: it was trained with `test = 0`.",
-    if (!"loss" %in% types && chosen %in% c("loss", NA)) "It has no loss history, having no epochs."
+    if (!"loss" %in% types && chosen %in% c("loss", NA)) "It has no loss history, having no epochs.",
+    if (chosen %in% c("skill", "outlook")) "A map needs the positions of the places."
   )
   problem <- if (length(types)) {
     paste0("`type` must be one of this fit's plots: ", toString(dQuote(types, FALSE)), ".")

@@ -36,14 +36,13 @@ read_weather <- function(folder) {
   weather
 }
 
-short <- function() climatorch::train_options(epochs = 3, batch_size = 128)
-
 # nolint start: object_usage_linter. The package is attached above, under the clock.
 series_jobs <- function(folder, timed) {
   rain <- read.csv(file.path(folder, "rain.csv"), colClasses = c(month = "Date"))
   one <- rain[rain$station == 0, ]
   on_rain <- function(f, ...) f(rain, "rain", "station", "month", "kind", ...)
-  features <- timed("extract_features", \() on_rain(extract_features, n_jobs = 1))
+  features <- timed("extract_features", \() on_rain(extract_features))
+  timed("plot features", \() drawn(autoplot(features)))
   timed("widen_features", \() widen_features(features))
   timed("stream_features", function() {
     source <- file.path(folder, "rain.parquet")
@@ -57,20 +56,16 @@ series_jobs <- function(folder, timed) {
       n_jobs = 1
     )
   })
-  fit <- timed("fit and score a classifier", function() {
-    on_rain(fit_classifier, sets = "catch22", model = "mlp", training = short())
-  })
+  fit <- timed("fit and score a classifier", \() on_rain(fit_classifier))
   timed("classify all series", \() predict(fit, rain))
   timed("classify one series", \() predict(fit, one))
-  timed("compare", function() {
-    on_rain(
-      compare_models,
-      sets = "catch22",
-      training = short(),
-      models = c("linear", "mlp"),
-      folds = 2
-    )
+  timed("compare", \() on_rain(compare_models, models = c("linear", "auto"), folds = 2))
+  timed("refit", \() refit(fit, rain))
+  heights <- timed("fit and score a regressor", function() {
+    fit_regressor(rain, "rain", "station", "month", "height")
   })
+  timed("predict numbers", \() predict(heights, rain, type = "pred_int"))
+  timed("write_report", \() write_report(fit, tempfile(fileext = ".html")))
   timed("glance, tidy and augment", \() list(glance(fit), tidy(fit), augment(fit)))
   timed("plot a classifier", \() drawn(autoplot(fit, "confusion")))
 }
@@ -80,9 +75,10 @@ forecast_jobs <- function(folder, timed) {
   one <- weather[weather$station == "a", ]
   saved <- file.path(folder, "r.model")
   fit <- timed("fit and score a forecaster", function() {
-    fit_forecaster(weather, "temp", "time", "station", 24, 6, model = "mlp", training = short())
+    fit_forecaster(weather, "temp", "time", "station", horizon = 6)
   })
   forecasts <- timed("forecast one series", \() forecast(fit, one))
+  timed("sample_paths", \() sample_paths(fit, weather))
   timed("hindcast", \() hindcast(fit, weather))
   timed("backtest", \() backtest(fit, weather, folds = 2))
   importance <- timed("input_importance", \() input_importance(fit, weather, repeats = 1))
@@ -91,6 +87,13 @@ forecast_jobs <- function(folder, timed) {
   timed("continue_training", \() continue_training(fit, weather))
   timed("plot a forecast", \() drawn(autoplot(forecasts, one)))
   timed("plot importance", \() drawn(autoplot(importance)))
+}
+
+simulation_jobs <- function(folder, timed) {
+  weather <- read_weather(folder)
+  fit <- timed("fit and score a simulator", \() fit_simulator(weather, "flow", "time", "station"))
+  timed("simulate", \() predict(fit, weather))
+  timed("fill a record", \() fill_record(fit, weather))
 }
 
 table_jobs <- function(folder, timed) {
@@ -119,13 +122,19 @@ field_jobs <- function(folder, timed) {
   fit <- timed("fit and score a field model", \() fit_field_model(sst, index, leads = 1))
   timed("predict from a field", \() predict(fit, sst))
   timed("plot a field", \() drawn(autoplot(sst)))
+  timed("regrid", \() regrid(sst, crop_field(sst, lat = c(-5, 5))))
+  places <- timed("fit a field to a field", \() fit_field_model(sst, sst, leads = 1, test = 0))
+  timed("predict_field", \() predict_field(places, sst))
+  timed("sample weather", \() sample_weather(places, sst))
+  points <- read.csv(file.path(folder, "points.csv"))
+  series <- timed("sample_field", \() sample_field(sst, points))
+  pixels <- fit_classifier(series, "sst", "sample", "time", "east", test = 0)
+  timed("predict_map", \() predict_map(pixels, sst, file.path(folder, "r.tif")))
 }
 
 image_jobs <- function(folder, timed) {
   images <- file.path(folder, "images")
-  fit <- timed("fit and score an image model", function() {
-    fit_image_classifier(images, model = net_cnn(8), training = short())
-  })
+  fit <- timed("fit and score an image model", \() fit_image_classifier(images))
   timed("classify images", \() predict(fit, images))
   timed("plot_images", \() drawn(plot_images(fit, images)))
 }
@@ -137,7 +146,8 @@ first_calls <- function(name, job) {
 }
 
 run_round <- function(folder, timed) {
-  for (jobs in list(series_jobs, forecast_jobs, table_jobs, field_jobs, image_jobs)) {
+  all_jobs <- list(series_jobs, forecast_jobs, simulation_jobs, table_jobs, field_jobs, image_jobs)
+  for (jobs in all_jobs) {
     suppressWarnings(suppressMessages(jobs(folder, timed)), classes = "climatorch_warning")
   }
 }

@@ -44,10 +44,6 @@ def read_table(path: Path, time_column: str) -> Any:
     return importlib.import_module("pandas").read_csv(path, parse_dates=[time_column])
 
 
-def short() -> dict[str, Any]:
-    return {"training": ct.train_options(epochs=3, batch_size=128), "random_state": 0}
-
-
 def series_jobs(folder: Path, timed: Timer) -> None:
     rain, roles = (
         read_table(folder / "rain.csv", "month"),
@@ -55,33 +51,37 @@ def series_jobs(folder: Path, timed: Timer) -> None:
     )
     one = rain[rain.station == 0]
 
-    def classifier(model: str) -> Any:
-        return ct.SeriesClassifier(model, sets="catch22", **roles, **short())
+    def classifier(model: str = "auto") -> Any:
+        return ct.SeriesClassifier(model, **roles, random_state=0)
 
     def stream() -> None:
         with tempfile.TemporaryDirectory() as output:
             ct.stream_features(folder / "rain.parquet", output, "catch22", n_jobs=1, **roles)
 
-    timed("extract_features", lambda: ct.extract_features(rain, n_jobs=1, **roles))
+    features = timed("extract_features", lambda: ct.extract_features(rain, **roles))
+    timed("plot features", lambda: drawn(ct.plot(features)))
     timed("stream_features", stream)
-    result = timed(
-        "fit and score a classifier", lambda: ct.evaluate(classifier("mlp"), rain, "kind")
-    )
+    result = timed("fit and score a classifier", lambda: ct.evaluate(classifier(), rain, "kind"))
     timed("classify all series", lambda: result.model.predict(rain))
     timed("classify one series", lambda: result.model.predict(one))
     timed(
         "compare",
-        lambda: ct.compare([classifier("linear"), classifier("mlp")], rain, "kind", folds=2),
+        lambda: ct.compare([classifier("linear"), classifier()], rain, "kind", folds=2),
     )
+    timed("refit", lambda: ct.refit(result, rain, "kind"))
+    regressor = ct.SeriesRegressor(**roles, random_state=0)
+    heights = timed("fit and score a regressor", lambda: ct.evaluate(regressor, rain, "height"))
+    timed("predict numbers", lambda: heights.model.predict_interval(rain))
     timed("plot a classifier", lambda: drawn(ct.plot(result, "confusion")))
 
 
 def forecast_jobs(folder: Path, timed: Timer) -> None:
     weather, roles = read_table(folder / "weather.csv", "time"), {"index": "time", "key": "station"}
     one, saved = weather[weather.station == "a"], folder / "python.model"
-    estimator = ct.Forecaster(target="temp", window=24, horizon=6, model="mlp", **roles, **short())
+    estimator = ct.Forecaster(target="temp", horizon=6, **roles, random_state=0)
     model = timed("fit and score a forecaster", lambda: ct.evaluate(estimator, weather)).model
     forecasts = timed("forecast one series", lambda: model.predict(one))
+    timed("sample_paths", lambda: model.sample_paths(weather))
     timed("hindcast", lambda: model.hindcast(weather))
     timed("backtest", lambda: ct.backtest(model, weather, folds=2))
     importance = timed("input_importance", lambda: ct.input_importance(model, weather, repeats=1))
@@ -90,6 +90,14 @@ def forecast_jobs(folder: Path, timed: Timer) -> None:
     timed("continue_training", lambda: loaded.continue_training(weather))
     timed("plot a forecast", lambda: drawn(ct.plot_forecast(forecasts, one)))
     timed("plot importance", lambda: drawn(ct.plot(importance)))
+
+
+def simulation_jobs(folder: Path, timed: Timer) -> None:
+    weather = read_table(folder / "weather.csv", "time")
+    estimator = ct.Simulator("flow", "time", "station", random_state=0)
+    model = timed("fit and score a simulator", lambda: ct.evaluate(estimator, weather)).model
+    timed("simulate", lambda: model.predict(weather))
+    timed("fill a record", lambda: model.fill(weather))
 
 
 def table_jobs(folder: Path, timed: Timer) -> None:
@@ -127,10 +135,18 @@ def field_jobs(folder: Path, timed: Timer) -> None:
     )
     timed("predict from a field", lambda: result.model.predict(sst))
     timed("plot a field", lambda: drawn(ct.plot(sst)))
+    timed("regrid", lambda: ct.regrid(sst, ct.crop_field(sst, lat=(-5, 5))))
+    places = timed("fit a field to a field", lambda: ct.FieldRegressor(1).fit(sst, sst))
+    timed("predict_field", lambda: places.predict_field(sst))
+    timed("sample weather", lambda: places.sample(sst))
+    points = importlib.import_module("pandas").read_csv(folder / "points.csv")
+    series = timed("sample_field", lambda: ct.sample_field(sst, points))
+    pixels = ct.SeriesClassifier(value="sst", key="sample", index="time").fit(series, "east")
+    timed("predict_map", lambda: pixels.predict_map(sst, folder / "python.tif"))
 
 
 def image_jobs(folder: Path, timed: Timer) -> None:
-    images, estimator = folder / "images", ct.ImageClassifier(ct.net_cnn(8), **short())
+    images, estimator = folder / "images", ct.ImageClassifier(random_state=0)
     result = timed("fit and score an image model", lambda: ct.evaluate(estimator, images))
     timed("classify images", lambda: result.model.predict(images))
     timed("plot_images", lambda: drawn(ct.plot_images(result, images)))
@@ -147,5 +163,12 @@ if __name__ == "__main__":
     # A first round pays for the imports, so that the others time warm calls.
     rounds = [(folders[0], first_calls), *((f, partial(measure, f.name)) for f in folders)]
     for folder, timer in rounds:
-        for jobs in (series_jobs, forecast_jobs, table_jobs, field_jobs, image_jobs):
+        for jobs in (
+            series_jobs,
+            forecast_jobs,
+            simulation_jobs,
+            table_jobs,
+            field_jobs,
+            image_jobs,
+        ):
             jobs(folder, timer)

@@ -1,4 +1,4 @@
-"""Time every public function from Python and from R, on the same generated inputs.
+"""Time every public function from Python and from R, at its defaults, on generated inputs.
 
 python benchmarks/paths.py [small] [usual] [tenfold]
 """
@@ -42,6 +42,7 @@ def write_inputs(folder: Path, n_series: int, n_hours: int, n_cells: int, n_imag
     rain = rain.to_frame(index=False)
     rain["kind"] = np.array(["a", "b", "c"])[rain.station % 3]
     rain["rain"] = rng.gamma(2 + np.sin(rain.month.dt.month * (1 + rain.station % 3)))
+    rain["height"] = rain.groupby("station").rain.transform("max")
     rain.to_csv(folder / "rain.csv", index=False)
     rain.to_parquet(folder / "rain.parquet")
 
@@ -50,6 +51,7 @@ def write_inputs(folder: Path, n_series: int, n_hours: int, n_cells: int, n_imag
     weather = weather.to_frame(index=False)
     weather["temp"] = np.sin(weather.time.dt.hour / 4) + rng.normal(size=len(weather))
     weather[["speed", "direction"]] = rng.uniform(0, [10, 360], (len(weather), 2))
+    weather["flow"] = weather.speed.ewm(span=12).mean().mask(rng.random(len(weather)) < 0.05)
     weather.to_csv(folder / "weather.csv", index=False)
     days = pd.date_range("1900", periods=n_hours).strftime("IDCJAC0009,1,%Y,%m,%d,1.5,1,Y\n")
     (folder / "bom.csv").write_text(BOM_HEADER + "".join(days))
@@ -59,6 +61,9 @@ def write_inputs(folder: Path, n_series: int, n_hours: int, n_cells: int, n_imag
     ct.write_field(
         ct.as_field(values, time=months, lat=lat, lon=lon, name="sst"), folder / "sst.nc"
     )
+
+    points = {"lat": rng.uniform(-9, 9, 100), "lon": rng.uniform(170, 260, 100)}
+    pd.DataFrame(points).eval("east = lon > 215").to_csv(folder / "points.csv", index=False)
 
     for number in range(n_images):
         path = folder / "images" / "abc"[number % 3] / f"{number}.png"

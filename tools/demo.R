@@ -8,7 +8,8 @@ wide <- widen_features(features)
 
 scored <- function(...) {
   set.seed(1)
-  fit_classifier(..., group = "block", folds = 5, training = train_options(device = "auto"))
+  training <- train_options(epochs = 30, device = "auto")
+  fit_classifier(..., group = "block", folds = 3, training = training)
 }
 fits <- list(
   mlp = scored(wide, key = id, label = group, model = "mlp"),

@@ -1,4 +1,6 @@
+import huggingface_hub
 import numpy as np
+import pytest
 import tifffile
 from PIL import Image
 
@@ -38,3 +40,10 @@ def quick_images(model=None, epochs=2, **parameters):
     training = ct.train_options(epochs=epochs, batch_size=8)
     defaults = {"random_state": 0, "training": training}
     return ct.ImageClassifier(model or ct.net_cnn(4, hidden_units=()), **defaults | parameters)
+
+
+def skip_without_imagenet_weights():
+    try:
+        huggingface_hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    except huggingface_hub.errors.LocalEntryNotFoundError:
+        pytest.skip("the Hugging Face hub cannot be reached")

@@ -48,6 +48,8 @@ def write_fixtures(folder):
         source = FIXTURES / "format-1" / name
         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
     make_rivers(120, 2).round(3).to_csv(folder / "rivers.csv", index=False)
+    pixels = np.random.default_rng(0).normal(size=(60, 8)) + np.arange(60)[:, None] % 3
+    pd.DataFrame(pixels).round(2).to_csv(folder / "pixels.csv", index=False)
     # Smaller than the defaults, to keep the files small.
     classifier.KERNEL_GROUPS = series_regressor.KERNEL_GROUPS = 2
     forecast_recipes.FINAL_NETS = 1
@@ -55,6 +57,10 @@ def write_fixtures(folder):
     cnn, index, heights = ct.net_cnn(4, hidden_units=()), make_field(96)[1], np.arange(12.0) % 3
     models = {
         "series-auto": (ct.SeriesClassifier(**LONG, random_state=0), "kind"),
+        "pixels-auto": (
+            ct.SeriesClassifier(input_type="series", random_state=0),
+            np.arange(60) % 3,
+        ),
         "series-mlp": (quick(ct.net_mlp(4), **LONG), "kind"),
         "series-cnn": (quick(cnn, **LONG), "kind"),
         "series-number": (ct.SeriesRegressor(**LONG, sets="catch22", random_state=0), heights),

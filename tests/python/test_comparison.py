@@ -31,6 +31,7 @@ def test_the_better_classifier_is_chosen_and_features_are_computed_once():
         "yes": "chosen",
         "majority (baseline)": "worse",
         "logistic (baseline)": "tie",
+        "random forest (baseline)": "tie",
     }
     assert (
         rows(result, "test").estimate["yes"] == result.best.evaluation_["summary"].accuracy.item()

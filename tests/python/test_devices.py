@@ -8,7 +8,8 @@ from climatorch.core.devices import available_devices
 from climatorch.jobs.loading import from_bytes
 from climatorch.training import loop
 
-NETWORK_JOBS = [name for name in JOBS if name not in ("field auto", "field places", "regress auto")]
+SOLVED_EXACTLY = ("series auto", "field auto", "field places", "regress auto")
+NETWORK_JOBS = [name for name in JOBS if name not in SOLVED_EXACTLY]
 
 
 def on_device(estimator, device):

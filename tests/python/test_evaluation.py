@@ -35,7 +35,7 @@ def test_scores_agree_with_scikit_learn(evaluation):
     assert evaluation.confusion.n.tolist() == counts.ravel().tolist()
     expected = reference.precision_recall_fscore_support(held.truth, held.prediction)
     np.testing.assert_allclose(evaluation.per_class[["precision", "recall", "f1", "n"]].T, expected)
-    assert set(evaluation.scores.model) == {"model", "majority", "logistic"}
+    assert set(evaluation.scores.model) == {"model", "majority", "logistic", "random forest"}
 
 
 @pytest.mark.parametrize("kind", ["loss", "scores", "confusion", "reliability"])

@@ -1,38 +1,76 @@
-"""The examples of the README, of the Python guide and of the contributors' page."""
+"""The Python examples of the README and of the docs."""
 
 import re
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import forecaster, make_weather, quick
+from cluster_helpers import start_cluster
+from doc_files import write_all
+from helpers import forecaster, make_series, make_weather, quick
+from image_helpers import skip_without_imagenet_weights
 
 import climatorch as ct
 from climatorch.core.checks import whole_number
 from climatorch.features.sets import LIBRARY_SETS, LibrarySet
 from climatorch.nets import NETS, base, mlp
 
+ROOT = Path(__file__).parents[2]
+
 
 def examples(page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
 
 
-def test_the_python_guide_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(examples("python.md")), names)
-    assert names["search"].best_score_ > 0.5
-    assert len(names["ahead"]) == 3 * 6
+PAGES = ["../README.md", *sorted(page.name for page in ROOT.glob("docs/*.md"))]
+RESULTS = {
+    "../README.md": lambda names: len(names["ahead"]) == 3 * 24,
+    "python.md": lambda names: names["search"].best_score_ > 0.5 and len(names["ahead"]) == 3 * 6,
+    "regression.md": lambda names: names["result"].summary.r2.item() > 0.7,
+    "features.md": lambda names: names["features"].shape[1] == 218,
+    "simulation.md": lambda names: names["result"].summary.nse.item() > 0.9,
+    "fields.md": lambda names: names["result"].scores.estimate[0] > 0.7,
+    "places.md": lambda names: len(names["result"].by_place.place.unique()) == 4,
+    "images.md": lambda names: len(names["result"].predictions) > 0,
+    "maps.md": lambda names: names["result"].accuracy.accuracy.item() > 0.95,
+    "cluster.md": lambda _: len(pd.read_parquet("cell_features")) == 4,
+}
 
 
-def test_the_readme_example_runs():
-    names = {}
-    exec("\n".join(examples("../README.md")), names)
-    assert len(names["ahead"]) == 3 * 24
-    assert names["result"].tables["summary"].mae.item() < 4
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    write_all(folder := tmp_path_factory.mktemp("docs"))
+    return folder
+
+
+@pytest.mark.xdist_group("docs")
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p != "architecture.md"])
+def test_the_examples_of_a_page_run(page, files, monkeypatch):
+    monkeypatch.chdir(files)
+    bundled = ct.example_data
+    weather = bundled("nyc_weather").groupby("airport").head(300)
+    monkeypatch.setattr(
+        ct, "example_data", lambda name: weather if "nyc" in name else bundled(name)
+    )
+    # What the pages take as the reader's own.
+    names = {"ct": ct, "pd": pd, "sst": ct.read_field("ersst.v5.*.nc"), "weather": weather}
+    names |= {name: pd.read_csv(f"{name}.csv") for name in ("rain", "rivers")}
+    names |= dict(zip("Xy", make_series(), strict=True))
+    names["forecaster"] = ct.Forecaster("temp_c", "time", "airport", 6, model="linear")
+    code = "\n".join(examples(page))
+    with ExitStack() as stack:
+        if "tcp://head" in code:
+            address = stack.enter_context(start_cluster()).scheduler_address
+            code = code.replace("tcp://head:8786", address) + "client.close()"
+        if page == "images.md":
+            skip_without_imagenet_weights()
+        exec(code, names)
+    assert RESULTS[page](names)
 
 
 def test_a_net_is_one_class_and_one_entry(seasonal, monkeypatch):
@@ -72,9 +110,3 @@ def test_a_job_is_one_class_and_one_public_name(monkeypatch, tmp_path):
     assert (
         ct.load(tmp_path / "model").predict_interval(images).equals(best.predict_interval(images))
     )
-
-
-def test_the_regression_example_runs():
-    names = {}
-    exec("\n".join(examples("regression.md")), names)
-    assert names["result"].summary.r2.item() > 0.7

@@ -2,14 +2,13 @@
 
 import argparse
 
-import huggingface_hub
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import safetensors.torch
 import timm
 import torch
-from image_helpers import make_images, quick_images, write_folder
+from image_helpers import make_images, quick_images, skip_without_imagenet_weights, write_folder
 
 import climatorch as ct
 from climatorch.jobs.images import recipes as image_recipes
@@ -220,10 +219,7 @@ def test_another_backbone_works_by_name():
 
 def test_imagenet_weights_come_from_the_hub():
     estimator = quick_images(ct.net_resnet18(freeze=True, stages=2), epochs=10)
-    try:
-        huggingface_hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
-    except huggingface_hub.errors.LocalEntryNotFoundError:
-        pytest.skip("the Hugging Face hub cannot be reached")
+    skip_without_imagenet_weights()
     estimator.fit(IMAGES[:21], LABELS[:21])
     assert estimator.score(IMAGES[21:], LABELS[21:]) == 1
 

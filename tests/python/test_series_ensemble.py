@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from helpers import make_series
@@ -76,5 +75,4 @@ def test_features_join_the_ensemble_only_when_named(seasonal):
     assert auto().fit(*seasonal).reader_.settings is None
     model = auto(features={"first": lambda x: x[0]}).fit(*seasonal)
     assert model.feature_columns() == ["user_first"]
-    assert isinstance(model.history_, pd.DataFrame)
-    assert model.history_.train_loss.iloc[-1] < model.history_.train_loss.iloc[0]
+    assert model.history_.empty, "it has no epochs"

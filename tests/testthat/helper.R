@@ -70,3 +70,36 @@ next_times <- function(time, temp = 12 + sin(seq_along(time)), ...) {
   data <- tibble::tibble(time, temp)
   quietly(forecast(quick_forecaster(data, temp, time, test = 0, ...), data))
 }
+
+# One scheduler and two workers on loopback.
+start_cluster <- function(env = parent.frame()) {
+  script <- testthat::test_path("..", "python", "cluster_helpers.py")
+  testthat::skip_if_not(file.exists(script), "the Python tests are absent")
+  process <- callr::process$new(
+    reticulate::py_config()$python,
+    script,
+    stdin = "|",
+    stdout = "|",
+    env = c("current", PYTHONPATH = python_file()),
+    cleanup_tree = TRUE
+  )
+  withr::defer(
+    {
+      close(process$get_input_connection())
+      process$wait(10000)
+      process$kill_tree()
+    },
+    env
+  )
+  address <- character()
+  while (!length(address) && process$is_alive()) {
+    process$poll_io(1000)
+    address <- process$read_output_lines(1)
+  }
+  address
+}
+
+# The hub's client overflows on a timeout of over 24 days, which some set to mean "never".
+if (as.double(Sys.getenv("HF_HUB_ETAG_TIMEOUT", "0")) > 86400) {
+  Sys.setenv(HF_HUB_ETAG_TIMEOUT = "86400")
+}

@@ -1,31 +1,3 @@
-# One scheduler and two workers on loopback, for this file.
-start_cluster <- function(env = parent.frame()) {
-  script <- testthat::test_path("..", "python", "cluster_helpers.py")
-  testthat::skip_if_not(file.exists(script), "the Python tests are absent")
-  process <- callr::process$new(
-    reticulate::py_config()$python,
-    script,
-    stdin = "|",
-    stdout = "|",
-    env = c("current", PYTHONPATH = python_file()),
-    cleanup_tree = TRUE
-  )
-  withr::defer(
-    {
-      close(process$get_input_connection())
-      process$wait(10000)
-      process$kill_tree()
-    },
-    env
-  )
-  address <- character()
-  while (!length(address) && process$is_alive()) {
-    process$poll_io(1000)
-    address <- process$read_output_lines(1)
-  }
-  address
-}
-
 address <- start_cluster()
 client <- reticulate::import("distributed")$Client(address, set_as_default = FALSE)
 withr::defer(client$close())

@@ -56,7 +56,7 @@ TAGS = {
     "Classes": "classes",
     "TargetKind": "number_kind",
     "ClassNets": "case_nets",
-    "Mixture": "net.mixture",
+    "Mixture": "net.linear",
     "Similarity": "kernel",
     "Calibration": "forecast_calibration",
     "Dynamics": "linear_inverse_model",
@@ -82,7 +82,6 @@ UNSAVED_CONSTANTS: dict[str, Fields] = {
     "ForecastLayout": {"covariate_limit": 16},
     "Forecasting": {"lead_units": (32,)},
     "Kernels": {"margin": 1e-4},
-    "Mixture": {"sharpness_gain": 3.0, "bias_gain": 0.5},
     "Profile": {
         "max_values": 4096,
         "interval_levels": 6,
@@ -205,8 +204,9 @@ def _member(encoder: Any, centre: Any, scale: Any, similarity: Any, weights: Any
 
 
 def _stack(nets: list[Part]) -> Part:
-    """Format 1 ran the weighting layer at every prediction."""
+    """Format 1 ran the weighting layer at every prediction. Of that, only the history is kept."""
     learned = nets[0].fields["weights"]
+    nets = [Part(nets[0].tag, nets[0].fields | {"net": Part("net.linear", {}), "weights": {}})]
     weights = learned["start"] * np.exp(learned["shares"] + 3 * learned["sharpness"])
     return Part("stack", {"weights": weights, "bias": learned["bias"] / 2, "nets": nets})
 

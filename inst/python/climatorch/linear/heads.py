@@ -9,7 +9,7 @@ import numpy as np
 
 from climatorch.core.parts import storable
 from climatorch.linear.affine import Affine
-from climatorch.linear.feature_maps import FeatureMap, Kernel
+from climatorch.linear.feature_maps import FeatureMap
 from climatorch.linear.ridge import Moments, Ridge, RidgePath, ridge_by_clusters
 from climatorch.samples.scaling import Scaler
 
@@ -82,9 +82,9 @@ class RidgeHead:
         return scaled if self.kernel is None else self.kernel(scaled)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        # Likenesses are all near one, so their weights cancel, which needs more digits.
-        inputs = self.inputs(features)
-        return self.affine(inputs.astype(float) if isinstance(self.kernel, Kernel) else inputs)
+        # In single precision, a number's last digits would depend on the rest of its batch.
+        inputs, is_number = self.inputs(features), self.affine.weights.shape[1] == 1
+        return self.affine(inputs.astype(float) if is_number else inputs)
 
 
 def _exact_fit(inputs: np.ndarray, rows: HeadRows) -> tuple[Affine, np.ndarray]:

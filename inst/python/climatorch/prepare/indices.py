@@ -145,12 +145,13 @@ def _cell_table(field: Field, notes: Notes) -> pd.DataFrame:
         )
     cells = field.isel(dict(zip(field.dims[-2:], (rows, columns), strict=True)))
     lat, lon = cells["lat"].values, cells["lon"].values
-    table = _table(cells.transpose("cell", ...)).reset_index()
-    at = table.pop("cell").to_numpy()
-    names = assemble.cell_names(lat, lon, assemble.name_digits(field))
-    return pd.concat(
-        [pd.DataFrame({"cell": names[at], "lat": lat[at], "lon": lon[at]}), table], axis=1
-    )
+    table = _table(cells.transpose("cell", ...))
+    # The index already holds each row's codes, so no column needs a search or a copy of text.
+    at, names = table.index.codes[0], assemble.cell_names(lat, lon, assemble.name_digits(field))
+    places = {"cell": pd.array(names, "str").take(at), "lat": lat[at], "lon": lon[at]}
+    others = {name: table.index.get_level_values(name) for name in table.index.names[1:]}
+    values = {name: column.to_numpy() for name, column in table.items()}
+    return pd.DataFrame(places | others | values, copy=False)
 
 
 def enso_phase(

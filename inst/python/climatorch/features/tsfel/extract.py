@@ -29,10 +29,8 @@ def compute_many(series: Sequence[Floats], period: int) -> Floats:
     lengths, values = np.array([len(one) for one in series]), np.empty((len(series), len(MEANINGS)))
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)
-        block, undefined = (
-            np.array([series[row] for row in rows], float),
-            np.full(len(rows), np.nan),
-        )
+        block = np.array([series[row] for row in rows.tolist()], np.float64)
+        undefined = np.full(len(rows), np.nan)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             found = {name: one for group in _GROUPS for name, one in group.features(block).items()}
         values[rows] = np.array([found.get(name, undefined) for name in MEANINGS]).T

@@ -76,7 +76,7 @@ def _covered(grid: SceneGrid, given: pd.Series, crs: Any) -> tuple[np.ndarray, b
         ]
         shapes = shapely.transform(
             np.array(shapes, object),
-            lambda points: np.column_stack(grid.to_own(*points.T, crs or DEGREES)),
+            lambda points: np.column_stack(grid.to_own(points[:, 0], points[:, 1], crs or DEGREES)),
         )
     except (shapely.errors.ShapelyError, TypeError) as error:
         raise InputError(f"Column 'geometry' must hold shapes, or their WKT: {error}") from error

@@ -1,11 +1,14 @@
 """Weighting the members of a classifier, by cross-entropy on their held-out scores."""
 
+from typing import cast
+
 import numpy as np
 from scipy import optimize, special
 
 from climatorch.jobs.cases.task import CaseTask
 from climatorch.jobs.series.ensemble import Stack
 from climatorch.linear.heads import HeadRows
+from climatorch.targets.classes import Classes
 
 # Ridge scores differ by about one between classes, and logits by several.
 LOGIT_SCALE = 5.0
@@ -20,7 +23,9 @@ def fit_class_stack(
     task: CaseTask, both: np.ndarray, rows: HeadRows, priors: np.ndarray
 ) -> tuple[Stack, np.ndarray]:
     scores, codes, (width, n_members) = both[0], task.encoded[rows.held].astype(int), both.shape[2:]
-    counts = task.target.weights(task.encoded, task.options.class_weights)[codes, None]
+    counts = cast(Classes, task.target).weights(task.encoded, task.options.class_weights)[
+        codes, None
+    ]
     wrong = 1 / (len(task.encoded) + 2)
     wanted = np.where(np.eye(width)[codes], 1 - wrong, wrong / (width - 1))
 

@@ -120,4 +120,4 @@ def _short_designs(task: CaseTask, cases: Cases) -> Iterator[Design]:
 def _banks(task: CaseTask, panel: Panel, n_groups: int) -> list[Kernels]:
     """Of the series and of its changes, each plain and smoothed."""
     kinds = itertools.product((False, True), repeat=2)
-    return [Kernels.fit(panel, n_groups, *kind, task.rng) for kind in kinds]
+    return [Kernels.fit(panel, n_groups, changes, smooth, task.rng) for changes, smooth in kinds]

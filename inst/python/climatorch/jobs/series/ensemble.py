@@ -45,7 +45,7 @@ class Member:
 @storable("stack")
 @dataclass(frozen=True)
 class Stack:
-    """A weight for each member and a bias for each output. In format 1, `nets` learned them.
+    """A weight for each member and a bias for each output. `nets` hold format 1's history.
 
     With a `usual_disagreement`, each output is followed by its relative spread, of which the share
     `disagreement_weight` grows as the members disagree. They do on unfamiliar cases.

@@ -35,6 +35,7 @@ KERNEL_GROUPS = 96
 FEW_GROUPS = 24
 # A student may add this share to the squared error. An exact relation is left to the ensemble.
 MOST_DEPARTURE = 0.1
+NOVEL_SHARE = 0.3
 BROAD = Kernel(is_squared=True, rate=0.3)
 
 
@@ -112,7 +113,7 @@ class SeriesRegressor(CaseRegressor, SeriesModel):
         teacher, target = Ensemble.fit(task, z_score, _designs, HEAD_PENALTIES, _fit_stack)
         if not is_short(task.labelled.cases):
             return teacher, target
-        student, departure = Student.fit(task, teacher)
+        student, departure = Student.fit(task, teacher, NOVEL_SHARE)
         is_close = departure < MOST_DEPARTURE * cast(Numbers, target).usual_error ** 2
         return student if is_close else teacher, target
 

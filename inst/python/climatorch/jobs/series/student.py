@@ -55,12 +55,17 @@ class Student:
     shape: tuple[int, ...]
 
     @classmethod
-    def fit(cls, task: CaseTask, teacher: Ensemble) -> tuple["Student", float]:
-        """Also its mean squared departure from the teacher, on blends that it did not learn."""
+    def fit(cls, task: CaseTask, teacher: Ensemble, novel: float = 0) -> tuple["Student", float]:
+        """Also its mean squared departure from the teacher, on blends that it did not learn.
+
+        The last share, `novel`, of the blends lie as far out as new series do.
+        """
         view, cases = teacher.series, task.labelled.cases
         assert view is not None
         count = int(np.clip(250 * len(cases) ** 0.5, 3000, 100_000))
-        blends = _blends(_block(view, cases, slice(None)), count, task.rng)
+        series, n_novel = _block(view, cases, slice(None)), int(novel * count)
+        blends = _blends(series, count, task.rng)
+        blends[count - n_novel :] = _novel(series, n_novel, task.rng)
         panel = panel_of_block(blends.transpose(0, 2, 1), view.variables)
         wanted = teacher.scaled_outputs(Cases(panel.ids, panel))
         flat, inputs = wanted.reshape(count, -1), _inputs(blends)
@@ -152,6 +157,12 @@ def _blends(series: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
     shares = rng.beta(0.5, 0.5, (count, 1, 1)) * (np.arange(count) % 6 > 0)[:, None, None]
     noise = rng.standard_normal(own.shape, np.float32) * np.resize(NOISE, count)[:, None, None]
     return (own + shares * (other - own) + noise).astype(np.float32)
+
+
+def _novel(series: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Sums of two series' departures from the mean, with the spread of one."""
+    mean, (own, other) = series.mean(axis=0), series[rng.integers(len(series), size=(2, count))]
+    return mean + 0.8 * (own - mean) + 0.6 * (other - mean)
 
 
 def _conditioning(inputs: np.ndarray, length: int) -> Affine:

@@ -23,7 +23,8 @@ SAMPLED_VALUES = 100_000
 class Painter(Protocol):
     """A job's way from pixels to bands of a map. It needs `margin` pixels around a chunk."""
 
-    margin: int
+    @property
+    def margin(self) -> int: ...
 
     def __call__(self, values: np.ndarray, chunk: "Chunk", notes: Notes) -> np.ndarray:
         """From (bands, times, rows, columns), which include the margin, to the chunk's bands."""
@@ -75,14 +76,14 @@ class Scene:
             _starts(height, down, stored and stored[-2]),
             _starts(width, across, stored and stored[-1]),
         ]
-        spans = (itertools.pairwise(one) for one in starts)
+        spans = ([slice(*ends) for ends in itertools.pairwise(one)] for one in starts)
+
+        def widened(span: slice) -> slice:
+            return slice(max(0, span.start - margin), span.stop + margin)
+
         return [
-            Chunk(
-                self.field,
-                *(slice(*one) for one in pair),
-                tuple(slice(max(0, a - margin), b + margin) for a, b in pair),
-            )
-            for pair in itertools.product(*spans)
+            Chunk(self.field, rows, columns, (widened(rows), widened(columns)))
+            for rows, columns in itertools.product(*spans)
         ]
 
     def scales(self, training: Scaler | None, given: Any, notes: Notes) -> Any:
