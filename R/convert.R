@@ -14,7 +14,7 @@ to_python <- function(x) {
   } else if (is.function(x)) {
     typed(
       "function",
-      `function` = reticulate::r_to_py(function(values) x(c(values)), convert = TRUE),
+      `function` = reticulate::r_to_py(function(values) as_numbers(x(c(values))), convert = TRUE),
       text = paste(deparse(x), collapse = "\n")
     )
   } else if (inherits(x, "climatorch_settings")) {
@@ -24,6 +24,11 @@ to_python <- function(x) {
   } else {
     atomic_to_python(x)
   }
+}
+
+# reticulate would read a logical NA as TRUE, and an integer one as a large negative number.
+as_numbers <- function(x) {
+  if (is.logical(x) || is.integer(x)) as.double(x) else x
 }
 
 atomic_to_python <- function(x) {

@@ -149,3 +149,11 @@ def test_absent_weights_are_explained(tmp_path):
     for source in (tmp_path, tmp_path / "absent"):
         with pytest.raises(ct.SetupError, match="could not be had"):
             pretrained(ct.net_chronos(source)).fit(make_weather(60))
+
+
+def test_a_gap_at_the_origin_moves_the_forecast_little_even_if_training_had_few():
+    weather = ct.example_data("nyc_weather").groupby("airport").head(1150)
+    model = ct.Forecaster("temp_c", "time", "airport", horizon=12, random_state=0).fit(weather)
+    is_last = weather.time == weather.groupby("airport").time.transform("max")
+    blank = weather.mask(np.outer(is_last, ~weather.columns.isin(["airport", "time"])))
+    assert (model.predict(blank).prediction - model.predict(weather).prediction).abs().max() < 3

@@ -1,7 +1,9 @@
 test_that("features are plotted, and widened for prcomp()", {
-  features <- rain_features(features = list(one = \(x) 1, first = \(x) if (x[1] > 5.7) x[1] else NA))
+  own <- list(one = \(x) 1, first = \(x) if (x[1] > x[2]) x[1] else NA)
+  features <- rain_features(features = own)
   wide <- widen_features(features, complete = TRUE)
-  expect_contains(setdiff(names(widen_features(features)), names(wide)), c("user_one", "user_first"))
+  left_out <- setdiff(names(widen_features(features)), names(wide))
+  expect_contains(left_out, c("user_one", "user_first"))
   expect_s3_class(prcomp(wide[-(1:2)], scale. = TRUE), "prcomp")
   points <- ggplot2::layer_data(autoplot(features))
   expect_gt(summary(lm(x ~ colour, points))$r.squared, 0.9)

@@ -50,6 +50,8 @@ class WindowSummary(Net):
     target_detail: tuple[int, float] = TARGET_DETAIL
     covariate_detail: tuple[int, float] = COVARIATE_DETAIL
     compression: float = 3.0
+    # In deviations. A gap flag that training hardly saw would be scaled up hundreds of times.
+    flag_limit: float | None = None
 
     def build(self, shape: Shape, n_outputs: int) -> nn.Module:
         return SummaryModule(self, shape, n_outputs)
@@ -58,13 +60,19 @@ class WindowSummary(Net):
 class SummaryModule(nn.Module):
     target_pooling: Tensor
     covariate_pooling: Tensor
+    limits: Tensor
 
     def __init__(self, net: WindowSummary, shape: Shape, n_outputs: int) -> None:
         super().__init__()
         self.net = net
         for name, detail in (("target", net.target_detail), ("covariate", net.covariate_detail)):
             self.register_buffer(f"{name}_pooling", pooling_matrix(shape[1], detail))
-        n_features = self._features(torch.zeros(1, *shape)).shape[-1]
+        flags = torch.zeros(1, *shape)
+        flags[:, net.n_history + net.n_covariates : net.calendar_channels[0]] = 1
+        is_flag = (self._features(flags) != self._features(0 * flags))[0]
+        limits = torch.where(is_flag, net.flag_limit or torch.inf, torch.inf)
+        self.register_buffer("limits", limits, persistent=False)
+        n_features = len(limits)
         self.normalise = nn.BatchNorm1d(n_features, affine=False)
         self.dense = Dense(n_features, net.hidden_units, net.dropout)
         self.head = _starting_at_zero(
@@ -76,7 +84,8 @@ class SummaryModule(nn.Module):
     def forward(self, windows: Tensor) -> Tensor:
         """Returns (cases, leads, targets * values), or the same with the last axis split."""
         net, n_cases = self.net, len(windows)
-        outputs = self.head(self.dense(self.normalise(self._features(windows))))
+        features = self.normalise(self._features(windows)).clamp(-self.limits, self.limits)
+        outputs = self.head(self.dense(features))
         if not net.n_history:
             return outputs
         outputs = outputs.view(n_cases, net.n_history, net.horizon, -1)

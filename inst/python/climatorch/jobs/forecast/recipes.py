@@ -116,6 +116,7 @@ def _summary_net(task: ForecastTask, anchor: str, joint: bool) -> Forecasting:
         hidden_units=(192, 128) if joint else (96,),
         # The further ahead, the more of the target is noise.
         dropout=min(0.15, 0.03 * math.log(layout.horizon)) if joint else 0.3,
+        flag_limit=2,
     )
     return _wrapped(task, net, anchor)
 
