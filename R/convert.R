@@ -73,9 +73,10 @@ period_classes <- c("yearmonth", "yearquarter", "yearweek")
 # Ids and times repeat, so codes take less room. Text is sorted as Python sorts it.
 coded_column <- function(x) {
   bare <- unclass(x)
-  # A sample of a long column nearly always holds every value, and hashing all of it is slow.
-  distinct <- known_values(bare[seq_len(length(x) %/% sample_step) * sample_step])
-  codes <- vctrs::vec_match(bare, distinct)
+  # Where a sample repeats itself, it nearly always holds every value. Hashing all of them is slow.
+  sampled <- bare[seq_len(length(x) %/% sample_step) * sample_step]
+  distinct <- known_values(sampled)
+  codes <- if (length(distinct) < length(sampled)) vctrs::vec_match(bare, distinct) else NA
   if (anyNA(codes)) {
     distinct <- known_values(bare)
     codes <- vctrs::vec_match(bare, distinct)

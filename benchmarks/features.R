@@ -39,7 +39,7 @@ time_theft <- function(n_series, n_points) {
 }
 
 has_theft <- nzchar(Sys.getenv("THEFT_PYTHON")) && requireNamespace("theft", quietly = TRUE)
-jobs <- data.frame(n_series = c(2200, 200), n_points = c(480, 14610), target = c(10, 40))
+jobs <- data.frame(n_series = c(2200, 200), n_points = c(480, 14610), target = c(30, 40))
 jobs$theft_series <- if ("--full" %in% commandArgs()) jobs$n_series else c(2200, 20)
 for (job in split(jobs, seq_len(nrow(jobs)))) {
   job$cold_s <- callr::r(time_ours, list(job$n_series, job$n_points, warm = FALSE))

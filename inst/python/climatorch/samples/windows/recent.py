@@ -5,7 +5,7 @@ import pandas as pd
 
 from climatorch.io.categories import source_columns
 from climatorch.io.long_table import LongTable
-from climatorch.io.tables import series_names
+from climatorch.io.tables import column, series_names
 from climatorch.samples.windows.layout import ForecastLayout
 from climatorch.time.splits import ALWAYS
 
@@ -27,11 +27,15 @@ def first_steps_read(
     if not wanted.any():
         return wanted
     steps, first = table.steps(roles.index), wanted
-    is_early = steps <= wanted[table.codes]
+    early = np.flatnonzero(steps <= wanted[table.codes])
+    at_the_cut = early[steps[early] == wanted[table.codes[early]]]
     read = [*source_columns(roles.variables, roles.levels), *roles.static]
-    for _, values in table.frame.loc[:, table.frame.columns.isin(read)].items():
+    for name in table.frame.columns.intersection(read):
+        is_known = column(table.frame, name).notna().to_numpy()
+        if len(at_the_cut) == len(wanted) and is_known[at_the_cut].all():
+            continue
         # A gap is filled from the last value before it.
-        rows, last = np.flatnonzero(is_early & values.notna().to_numpy()), np.full(len(wanted), -1)
+        rows, last = early[is_known[early]], np.full(len(wanted), -1, steps.dtype)
         np.maximum.at(last, table.codes[rows], steps[rows])
         first = np.minimum(first, np.where(last < 0, wanted, last))
     return first
