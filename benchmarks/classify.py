@@ -117,7 +117,7 @@ def scale() -> None:
     series = rng.normal(size=(len(labels), 100))
     for step in range(1, 100):
         series[:, step] += 0.3 * labels * series[:, step - 1]
-    for n in (200, 2000, 2500, 2600, 20_000, 100_000):
+    for n in (200, 2000, 3300, 3400, 20_000, 100_000):
         split = series[:n], labels[:n], series[-2000:], labels[-2000:]
         contest(f"{n:,} series", {"auto": (ours(), SEEDS[:1])}, [split])
 

@@ -18,7 +18,7 @@ from climatorch.targets.base import Loss, Target
 from climatorch.training.batches import Batches
 
 # Leaving each cluster out exactly costs the cube of the number of cases.
-MAX_CASES_TO_FIT_EXACTLY = 2500
+MAX_CASES_TO_FIT_EXACTLY = 3300
 HELD_SHARE = 0.2
 MAX_HELD_CASES = 5000
 
