@@ -30,9 +30,9 @@ install: $(READY)
 demo: install
 	$(RSCRIPT) tools/demo.R
 
-# pytest fills two cores by itself. The others take one each.
+# pytest fills two cores by itself. The others share them.
 test: test-python
-	OMP_NUM_THREADS=1 $(MAKE) -j2 test-r test-r-docs lint
+	OMP_NUM_THREADS=1 $(MAKE) -j3 test-r test-r-docs lint
 
 lint: install
 	$(PYTHON) -m ruff check .

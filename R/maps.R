@@ -21,7 +21,8 @@ site_table <- function(points, crs, call = rlang::caller_env()) {
     rlang::check_installed("terra", "to read shapes.", call = call)
     points <- if (inherits(points, "sf")) terra::vect(points) else points
     own <- terra::crs(points)
-    return(list(table = terra::as.data.frame(points, geom = "WKT"), crs = crs %||% own[nzchar(own)]))
+    table <- terra::as.data.frame(points, geom = "WKT")
+    return(list(table = table, crs = crs %||% own[nzchar(own)]))
   }
   if (!is.null(points) && !is.data.frame(points)) {
     abort_climatorch("The points must be a data frame, sf or a SpatVector.", call = call)

@@ -24,7 +24,7 @@ chosen_plot <- function(fit, type, call = rlang::caller_env()) {
   }
   causes <- c(
     if (is.null(fit$tables$scores)) "It has no held-out results: it was trained with `test = 0`.",
-    if (!"loss" %in% types && chosen %in% c("loss", NA)) "It has no loss history, having no epochs.",
+    if (!"loss" %in% types && chosen %in% c("loss", NA)) "It has no epochs, so no loss history.",
     if (chosen %in% c("skill", "outlook")) "A map needs the positions of the places."
   )
   problem <- if (length(types)) {

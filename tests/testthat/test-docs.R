@@ -1,6 +1,7 @@
 root <- normalizePath(test_path("..", ".."))
 skip_if_not(file.exists(file.path(root, "docs", "maps.md")), "the docs are not beside the tests")
 
+# nolint start: object_usage_linter. The helpers and the bundled data are attached by testthat.
 examples <- function(page) {
   text <- paste(readLines(page, encoding = "UTF-8"), collapse = "\n")
   blocks <- regmatches(text, gregexpr("(?s)```r\n\\K.*?(?=```)", text, perl = TRUE))[[1]]
@@ -28,6 +29,7 @@ given <- function() {
     sst = read_field("ersst.v5.*.nc", "sst")
   )
 }
+# nolint end
 
 for (page in Sys.glob(file.path(root, c("README.md", "docs/*.md")))) {
   if (!"```r" %in% readLines(page)) {
