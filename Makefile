@@ -32,7 +32,7 @@ demo: install
 
 # pytest fills two cores by itself. The others share them.
 test: test-python
-	OMP_NUM_THREADS=1 $(MAKE) -j3 test-r test-r-docs lint
+	OMP_NUM_THREADS=1 $(MAKE) -j2 test-r test-r-docs lint
 
 lint: install
 	$(PYTHON) -m ruff check .
@@ -40,7 +40,10 @@ lint: install
 	$(PYTHON) -m mypy
 	$(ENV)/bin/lint-imports --no-cache
 	$(ENV)/bin/actionlint
-	$(RSCRIPT) -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
+	@# Folders are named, because lintr takes minutes to exclude the files of .conda/.
+	$(RSCRIPT) -e 'lints <- lapply(commandArgs(TRUE), lintr::lint_dir)' \
+		-e 'invisible(lapply(lints, print)); quit(status = any(lengths(lints) > 0))' \
+		R benchmarks data-raw inst tests tools vignettes
 
 test-python: $(READY)
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2 --dist loadgroup
