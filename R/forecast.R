@@ -113,6 +113,7 @@ as_forecasts <- function(table, fit, level = NULL) {
 #' targets depend on each other as their errors did. Series are drawn independently.
 #'
 #' @inheritParams forecast.climatorch_forecaster
+#' @param object A forecaster.
 #' @param n The paths for each series. `set.seed()` governs them.
 #' @param start,stride Draw from every `stride`-th origin from `start` on, as [hindcast()] does.
 #' @return A tibble of the key, `variable`, `origin`, `lead`, `time`, `path` and `value`.

@@ -15,6 +15,8 @@ sample_paths(
 )
 }
 \arguments{
+\item{object}{A forecaster.}
+
 \item{new_data}{Data like that of the fit. Other columns are ignored. For \code{forecast()}, by
 default the end of the data that the fit was given, which an R fit keeps and a model file
 does not.}
