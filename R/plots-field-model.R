@@ -22,7 +22,8 @@ autoplot.climatorch_field_model <- function(
   colours = "rain"
 ) {
   rlang::check_dots_empty()
-  type <- chosen_plot(object, type)
+  is_map <- rlang::is_string(type, c("skill", "outlook"))
+  type <- chosen_plot(object, type, if (is_map) "A map needs the positions of the places.")
   table <- fit_table(object, field_plots[[type]])
   plot <- switch(
     type,

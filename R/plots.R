@@ -17,7 +17,7 @@ autoplot.climatorch_fit <- function(object, type = NULL, ...) {
   kind$draw(table) + ggplot2::theme_minimal() + kind$theme
 }
 
-chosen_plot <- function(fit, type, call = rlang::caller_env()) {
+chosen_plot <- function(fit, type, hint = NULL, call = rlang::caller_env()) {
   types <- plot_types(fit)
   if (rlang::is_string(chosen <- type %||% types[1], types)) {
     return(chosen)
@@ -25,7 +25,7 @@ chosen_plot <- function(fit, type, call = rlang::caller_env()) {
   causes <- c(
     if (is.null(fit$tables$scores)) "It has no held-out results: it was trained with `test = 0`.",
     if (!"loss" %in% types && chosen %in% c("loss", NA)) "It has no epochs, so no loss history.",
-    if (chosen %in% c("skill", "outlook")) "A map needs the positions of the places."
+    hint
   )
   problem <- if (length(types)) {
     paste0("`type` must be one of this fit's plots: ", toString(dQuote(types, FALSE)), ".")

@@ -44,6 +44,12 @@ def has_dates(stamps: pd.Index) -> bool:
     return isinstance(stamps, pd.DatetimeIndex) or calendars.is_cftime(stamps)
 
 
+def holds_dates(column: pd.Series) -> bool:
+    """As dates, or as the text that they become in a CSV file. A bare year may be an id."""
+    first = ISO_DATE.match(str(column.iloc[0])) if len(column) else None
+    return column.dtype.kind == "M" or bool(first and first[2])
+
+
 def date_parts(values: Any) -> np.ndarray:
     """The year, month, day and second of times that must be dates."""
     if missing := int(np.sum(pd.isna(values))):

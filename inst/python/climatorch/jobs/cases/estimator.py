@@ -216,19 +216,18 @@ class CaseModel(Estimator):
         usable = cases.usable()
         reason = "left without a prediction for having no usable values"
         notes.add((~usable).sum(), "case", reason, cases.ids[~usable])
-        for view in self.predictor_.views if usable.any() else ():
-            view.review(cases if usable.all() else cases.take(np.flatnonzero(usable)), notes)
-        return self.usable_outputs(cases)
+        return self.usable_outputs(cases, notes)
 
-    def usable_outputs(self, cases: Any) -> np.ndarray:
-        """The model's outputs, NaN for a case that has no usable values."""
+    def usable_outputs(self, cases: Any, notes: Notes | None = None) -> np.ndarray:
+        """NaN for a case that has no usable values. Given `notes`, the others are reviewed."""
         if not (usable := cases.usable()).any():
             return np.full((len(cases), self.target_.width), np.nan)
-        if usable.all():
-            return self.predictor_.outputs(cases, self._prediction_device())
-        found = self.predictor_.outputs(
-            cases.take(np.flatnonzero(usable)), self._prediction_device()
-        )
+        kept = cases if usable.all() else cases.take(np.flatnonzero(usable))
+        for view in self.predictor_.views if notes is not None else ():
+            view.review(kept, notes)
+        found = self.predictor_.outputs(kept, self._prediction_device())
+        if kept is cases:
+            return found
         outputs = np.full((len(cases), *found.shape[1:]), np.nan)
         outputs[usable] = found
         return outputs

@@ -23,6 +23,7 @@ from climatorch.jobs.forecast.intervals.paths import paths_table
 from climatorch.jobs.forecast.results import forecast_tables
 from climatorch.jobs.forecast.scoring import ForecastScorer
 from climatorch.jobs.forecast.shuffles import window_shuffles
+from climatorch.samples.plot_labels import with_level
 from climatorch.samples.windows.future import add_future
 from climatorch.samples.windows.layout import Roles
 from climatorch.samples.windows.origins import (
@@ -35,7 +36,6 @@ from climatorch.samples.windows.origins import (
 from climatorch.samples.windows.recent import first_steps_read
 from climatorch.samples.windows.table import forecast_table
 from climatorch.samples.windows.timeline import Timeline, Windows, nearest_turn
-from climatorch.samples.windows.view import with_level
 from climatorch.scores.numbers import NUMBER_METRICS, number_terms
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles

@@ -26,8 +26,8 @@ from climatorch.samples.driven.fitting import fit_layout
 from climatorch.samples.driven.layout import Inputs
 from climatorch.samples.driven.records import GaugedRecords, Records
 from climatorch.samples.driven.splits import Split
+from climatorch.samples.plot_labels import with_level
 from climatorch.samples.windows.layout import Roles
-from climatorch.samples.windows.view import with_level
 from climatorch.scores.sheet import HeldOut
 from climatorch.scores.shuffles import Shuffles
 from climatorch.scores.simulation import median_nse

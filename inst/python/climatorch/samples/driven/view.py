@@ -11,7 +11,7 @@ from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.tables import require_columns
 from climatorch.samples.driven.records import Records
-from climatorch.samples.windows.view import band_name, panel_name
+from climatorch.samples.plot_labels import band_name, panel_name
 from climatorch.time.calendars import real_dates
 from climatorch.time.parsing import as_stamps
 

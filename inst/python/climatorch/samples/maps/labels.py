@@ -14,7 +14,7 @@ from climatorch.io.fields import axes
 from climatorch.io.tables import as_frame, is_table
 from climatorch.time import calendars
 from climatorch.time.axis import TimeAxis
-from climatorch.time.parsing import as_stamps, date_parts, has_dates
+from climatorch.time.parsing import as_stamps, date_parts, has_dates, holds_dates
 
 LEAD_COLUMN = re.compile(r"lead_?(\d+)")
 DEFAULT_LEADS = (1, 2, 3)
@@ -129,8 +129,7 @@ def label_table(y: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
         names[-1] = "date" if len(names) == 1 or "member" in names[:-1] else names[-1]
         table = table.rename_axis(names).reset_index(drop=names[-1] in table)
     date = next((c for c in table if str(c).lower() in axes.NAMES["time"]), None)
-    date = date or next((c for c in table if table[c].dtype.kind == "M"), None)
-    date = date or next((c for c in table if _spells_dates(table[c])), None)
+    date = date or next((c for c in table if holds_dates(table[c])), None)
     if date is None:
         raise InputError(
             "Labels are joined to the field by date, but these have no date index, and no `date` "
@@ -144,11 +143,6 @@ def label_table(y: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
         dates.astype(dates.cat.categories.dtype) if dates.dtype == "category" else dates,
         owners,
     )
-
-
-def _spells_dates(values: pd.Series) -> bool:
-    """As a column of dates does when it comes from a CSV file."""
-    return bool(values.head(1).astype(str).str.match(r"\d{4}-\d\d\b").any())
 
 
 def _lead_columns(table: pd.DataFrame, leads: Any) -> tuple[dict[int, Any], bool]:

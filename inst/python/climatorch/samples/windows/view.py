@@ -12,6 +12,7 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.tables import require_columns, series_names
+from climatorch.samples.plot_labels import band_name, panel_name
 from climatorch.time.calendars import real_dates
 from climatorch.time.parsing import as_stamps
 
@@ -20,20 +21,6 @@ SHOWN_PANELS = 6
 HORIZONS_OF_HISTORY = 4
 MIN_HISTORY = 30
 VALUES = ["time", "prediction", "lower", "upper"]
-
-
-def with_level(table: pd.DataFrame, level: float) -> pd.DataFrame:
-    """So that a plot can name the interval."""
-    table.attrs["level"] = float(level)
-    return table
-
-
-def band_name(level: float | None) -> str:
-    return "interval" if level is None else f"{100 * level:g}% interval"
-
-
-def panel_name(name: tuple, position: int, n_panels: int, n_shown: int) -> str:
-    return ", ".join(map(str, name)) + f" ({position} of {n_panels})" * (n_panels > n_shown)
 
 
 def forecast_view(
