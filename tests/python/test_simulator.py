@@ -8,6 +8,9 @@ from helpers import make_rivers, simulator
 
 import climatorch as ct
 from climatorch.jobs.simulate import members
+from climatorch.jobs.simulate.donors import with_donors
+from climatorch.nets.stepwise import Stepwise
+from climatorch.training.trained import TrainedNet
 
 RIVERS = make_rivers()
 VALUES = ["prediction", "lower", "upper"]
@@ -212,3 +215,17 @@ def test_workers_train_the_same_members(monkeypatch):
 def test_bad_input_names_its_cause(data, settings, cause):
     with pytest.raises(ct.InputError, match=cause):
         simulator(**settings).fit(data)
+
+
+def test_a_new_place_borrows_the_code_of_those_that_resemble_it():
+    rng = np.random.default_rng(0)
+    static = rng.normal(size=(80, 2)).astype("f4")
+    codes = np.column_stack([np.sin(2 * static[:, 0]), np.abs(static[:, 1])]).astype("f4")
+    net = Stepwise(ct.net_mlp(4), 2, 80, 2, (False,)).completed((1, 5))
+    weights = {name: one.numpy() for name, one in net.build((1, 5), 1).state_dict().items()}
+    weights |= {"attributes": np.eye(2, dtype="f4"), "codes": np.vstack([0 * codes[:1], codes])}
+    trained = TrainedNet(net, (1, 5), 1, ct.train_options(), weights, pd.DataFrame())
+    module = with_donors(trained, static, np.arange(60)).module(torch.device("cpu"))
+    borrowed = module.borrowed(torch.tensor(static[60:])).numpy()
+    assert np.square(borrowed - codes[60:]).mean() < 0.25 * codes[60:].var(axis=0).mean()
+    assert with_donors(trained, static, np.arange(5)) is trained

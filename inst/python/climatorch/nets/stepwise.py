@@ -18,7 +18,8 @@ class Stepwise(Net):
     """A place's attributes and its learned code become `n_context` further channels.
 
     Place 0 is one that was never seen. In training, a share `unnamed` of the stretches stand for
-    it, and the attributes get `noise`. An output that `is_amount` grows faster than linearly.
+    it, and the attributes get `noise`. Afterwards it may borrow a code from `n_donors` places, by
+    their `likeness` to it. An output that `is_amount` grows faster than linearly.
     """
 
     inner: Any
@@ -29,6 +30,7 @@ class Stepwise(Net):
     unnamed: float = 0.25
     noise: float = 0.3
     head_units: int = 32
+    n_donors: int = 0
 
     def __repr__(self) -> str:
         return repr(self.inner)
@@ -38,6 +40,30 @@ class Stepwise(Net):
 
     def build(self, shape: Shape, n_outputs: int) -> nn.Module:
         return StepwiseModule(self, shape, n_outputs)
+
+
+def likeness(places: Tensor, donors: Tensor) -> Tensor:
+    """Kriging's exponential covariance, with a range set by the donors' own spread."""
+    usual = (2 * donors.var(dim=0).sum()).sqrt().clamp(min=1e-6)
+    return (
+        -2 * torch.cdist(places, donors, compute_mode="donot_use_mm_for_euclid_dist") / usual
+    ).exp()
+
+
+class BorrowedCode(nn.Module):
+    """A new place's code, kriged from the donors' in the space where the net puts attributes."""
+
+    donors: Tensor
+    weights: Tensor
+    mean: Tensor
+
+    def __init__(self, n_donors: int, n_context: int) -> None:
+        super().__init__()
+        for name, rows in (("donors", n_donors), ("weights", n_donors), ("mean", 1)):
+            self.register_buffer(name, torch.zeros(rows, n_context))
+
+    def forward(self, context: Tensor) -> Tensor:
+        return self.mean + likeness(context, self.donors) @ self.weights
 
 
 class StepwiseModule(nn.Module):
@@ -51,6 +77,7 @@ class StepwiseModule(nn.Module):
             torch.randn(net.n_static, net.n_context) / (2 * max(1, net.n_static) ** 0.5)
         )
         self.gains = nn.Parameter(torch.zeros(net.n_context, shape[0] + n_outputs))
+        self.borrowed = BorrowedCode(net.n_donors, net.n_context) if net.n_donors else None
         self.is_custom = isinstance(net.inner, Custom)
         self.register_buffer("amounts", torch.tensor(net.is_amount), persistent=False)
         if self.is_custom:
@@ -67,7 +94,9 @@ class StepwiseModule(nn.Module):
         if self.training:
             places = places * (torch.rand(len(places), device=places.device) >= self.unnamed)
             static = static + self.noise * torch.randn_like(static)
-        context = static @ self.attributes + self.codes[places] * (places > 0)[:, None]
+        context = static @ self.attributes
+        stand_in = 0 if self.training or self.borrowed is None else self.borrowed(context)
+        context = context + torch.where((places > 0)[:, None], self.codes[places], stand_in)
         # Places differ most in how strongly they feel each driver, and in how strongly they answer.
         gains = (context @ self.gains).float().tanh().exp()[:, None]
         inputs, gains = inputs * gains[..., : inputs.shape[2]], gains[..., inputs.shape[2] :]

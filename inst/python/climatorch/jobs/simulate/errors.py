@@ -17,6 +17,10 @@ MAX_ROWS = 50_000
 ERRORS_TO_TRUST_PLACE = 4
 # A spread that is fitted to few independent errors is held this firmly towards a constant.
 PENALTY = 3.0
+# Errors that last from step to step also drift over seasons, which a short record hides. So their
+# independent share is raised to a power, but a record has one in every so many steps.
+DRIFT = 2.5
+STEPS_OF_DRIFT = 240
 
 
 @storable("spread_inputs")
@@ -94,7 +98,9 @@ class Errors:
             halves = _offsets(2 * series + is_late, sizes / spreads, 2 * n_places, independent)
             relative /= np.exp(halves[2 * series + ~is_late])
         n_independent = min(
-            independent * len(rows), np.count_nonzero(counts) if by_place else np.inf
+            independent * len(rows),
+            max(independent**DRIFT * len(rows), len(inputs.series) / STEPS_OF_DRIFT),
+            np.count_nonzero(counts) if by_place else np.inf,
         )
         table = QuantileTable.of_errors(relative[sample, None], n_independent)
         # An amount's errors go on growing with it, beyond what was held out.

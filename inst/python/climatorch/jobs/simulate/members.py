@@ -13,6 +13,7 @@ from climatorch.core.errors import InputError
 from climatorch.core.seeds import next_seed
 from climatorch.core.workers import in_workers, worker_count
 from climatorch.jobs.base import FitContext
+from climatorch.jobs.simulate.donors import with_donors
 from climatorch.jobs.simulate.ensemble import Members
 from climatorch.jobs.simulate.recipes import Recipe
 from climatorch.nets.custom import Custom
@@ -160,7 +161,7 @@ class MemberTask:
         if weights is not None:
             tuned["learn_rate"] *= CONTINUED_RATE
         options = replace(given, validation=None).completed(**tuned)
-        return TrainedNet.fit(
+        trained = TrainedNet.fit(
             net,
             len(self.is_amount),
             train,
@@ -171,6 +172,9 @@ class MemberTask:
             weights,
             bfloat16=isinstance(net.inner, LSTM) and has_fast_bfloat16(device),
         )
+        if self.earlier is not None:
+            return trained
+        return with_donors(trained, self.inputs.static, np.unique(self.inputs.series[usable]))
 
     def _start(self, member: int) -> tuple[Stepwise, dict[str, np.ndarray] | None]:
         n_places, n_static = self.inputs.static.shape

@@ -16,6 +16,10 @@ EPOCHS = 10
 # The steps of a stretch that only warm a network up, and those that it learns from.
 LEAD_IN = 96
 LENGTH = 160
+# Below this many measured steps, stretches shrink, down to a share of that, and batches hold more
+# of them. Long ones would show a network the same few storms together again and again.
+STEPS_FOR_WHOLE_STRETCHES = 1_000_000
+LEAST_SHARE = 0.3
 # Many small batches learn more in the same time than few large ones.
 BATCH = 16
 # For a network of `UNITS`. A wider one takes a lower rate.
@@ -55,13 +59,14 @@ class Recipe:
             chosen = chosen.with_defaults(hidden_units=units, dropout=DROPOUT)
         elif isinstance(chosen, CNN):
             chosen = chosen.with_defaults(filters=(units // 2,) * 4, kernel_size=3)
-        length = int(np.clip(longest // 16, 8, LENGTH))
+        share = float(np.clip((n_steps / STEPS_FOR_WHOLE_STRETCHES) ** 0.5, LEAST_SHARE, 1))
+        length = int(np.clip(longest // 16, 8, share * LENGTH))
         return cls(
             chosen,
             n_members or (MEMBERS if net is None else 1),
-            int(np.clip(BATCHES * (n_steps / 1e5) ** 0.65, 100, 30_000)),
-            BATCH,
-            min(LEAD_IN, warm_up),
+            int(np.clip(BATCHES * (n_steps / 1e5) ** 0.65 / share**0.4, 100, 30_000)),
+            round(BATCH / share**0.5),
+            min(round(share * LEAD_IN), warm_up),
             length,
             RATE * min(1, UNITS / units) ** 0.75,
         )
