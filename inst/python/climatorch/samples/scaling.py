@@ -14,6 +14,7 @@ from climatorch.core.notes import Notes
 from climatorch.core.parts import storable
 
 SCALINGS = ("standard", "minmax")
+ROWS_FOR_RANGE_CHECK = 10_000
 SPANS_FROM_TRAINING_RANGE = 2
 # A column that varies by less than this share of its size holds only rounding error.
 ROUNDING = 1e-13
@@ -86,6 +87,11 @@ def medians(columns: Any) -> np.ndarray:
     """The median of each column's values that are not NaN, or NaN where it has none."""
     present = (column[~np.isnan(column)] for column in columns)
     return np.array([np.median(values) if len(values) else np.nan for values in present])
+
+
+def typical_values(rows: np.ndarray) -> np.ndarray:
+    """Medians of a sample of (rows, columns). Its odd step is unlikely to follow a calendar."""
+    return medians(rows[:: len(rows) // ROWS_FOR_RANGE_CHECK | 1].T)
 
 
 @storable("feature_scaler")

@@ -17,25 +17,31 @@ def area_tables(counts: np.ndarray, mapped: np.ndarray) -> tuple[pd.DataFrame, p
     """The overall accuracy, and a row for each class.
 
     `counts` has the points by mapped class and true class, and `mapped` each class's mapped area.
-    A class without points is taken to be right, but its whole area counts as doubt.
+    A class without points is taken to be right, but its whole area counts as uncertain.
     """
     weights, n = (mapped / mapped.sum())[:, None], counts.sum(axis=1, keepdims=True)
     shares = np.where(n > 0, counts / n.clip(1), np.eye(len(counts)))
     steadied = np.where(n < FEW_POINTS, (counts + 1) / (n + 2), shares)
     variances = steadied * (1 - steadied) / (n - 1).clip(1)
-    cells, doubts = weights * shares, weights**2 * variances
-    true_shares, right, own_doubt = cells.sum(axis=0), cells.diagonal(), doubts.diagonal()
+    cells, cell_variances = weights * shares, weights**2 * variances
+    true_shares, right, own_variance = (
+        cells.sum(axis=0),
+        cells.diagonal(),
+        cell_variances.diagonal(),
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
         found = right / true_shares
-        of_found = (1 - found) ** 2 * own_doubt + found**2 * (doubts.sum(axis=0) - own_doubt)
+        of_found = (1 - found) ** 2 * own_variance + found**2 * (
+            cell_variances.sum(axis=0) - own_variance
+        )
         columns = {
-            **_with_bounds("area_km2", true_shares, doubts.sum(axis=0), mapped.sum()),
+            **_with_bounds("area_km2", true_shares, cell_variances.sum(axis=0), mapped.sum()),
             **_with_bounds(
                 "precision", np.where(n[:, 0] > 0, shares.diagonal(), np.nan), variances.diagonal()
             ),
             **_with_bounds("recall", found, of_found / true_shares**2),
         }
-    overall = _with_bounds("accuracy", right.sum(keepdims=True), own_doubt.sum())
+    overall = _with_bounds("accuracy", right.sum(keepdims=True), own_variance.sum())
     return pd.DataFrame(overall).assign(n=n.sum()), pd.DataFrame({"n": n[:, 0]} | columns)
 
 

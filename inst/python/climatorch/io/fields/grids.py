@@ -72,6 +72,12 @@ def centres(lat: np.ndarray, lon: np.ndarray) -> list[np.ndarray]:
     return [lat, lon] if lat.ndim == 2 else list(np.broadcast_arrays(lat[:, None], lon))
 
 
+def cell_edges(axis: np.ndarray) -> np.ndarray:
+    """Half-way between the centres, and half a step beyond the outer ones."""
+    halves = np.gradient(axis.astype(float))[[0, -1]] / 2 if len(axis) > 1 else np.full(2, 0.5)
+    return np.r_[axis[0] - halves[0], (axis[1:] + axis[:-1]) / 2, axis[-1] + halves[1]]
+
+
 def tolerance(lat: np.ndarray, lon: np.ndarray) -> float:
     """How many degrees apart two positions may be, and still be one cell's."""
     return min(10 * TOLERANCE, _smallest_step(lat, lon) / 4)

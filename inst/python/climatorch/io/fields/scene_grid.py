@@ -60,7 +60,7 @@ class SceneGrid:
         system, pyproj = projections.parsed(crs), import_extra("pyproj", "fields")
         x, y = pyproj.Transformer.from_crs(system, self.crs, always_xy=True).transform(x, y)
         if self.is_in_degrees and not self.positions:
-            x = (x - (west := _edges(self.x).min())) % 360 + west
+            x = (x - (west := grids.cell_edges(self.x).min())) % 360 + west
         return x, y
 
     def centres(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +99,7 @@ class SceneGrid:
         """The square kilometres of a part's cells. A projection's distortion is taken by row."""
         if self.positions:
             return grids.area_weights(*self.positions)[rows, columns] * EARTH_KM**2
-        heights, widths = (np.abs(np.diff(_edges(axis))) for axis in (self.y, self.x))
+        heights, widths = (np.abs(np.diff(grids.cell_edges(axis))) for axis in (self.y, self.x))
         plain = np.outer(heights[rows], widths[columns])
         if self.is_in_degrees:
             return plain * np.cos(np.deg2rad(self.y[rows, None])) * np.deg2rad(EARTH_KM) ** 2
@@ -111,13 +111,8 @@ class SceneGrid:
         return plain * (kilometres**2 / np.reshape(distortion, (-1, 1)))
 
 
-def _edges(axis: np.ndarray) -> np.ndarray:
-    halves = np.gradient(axis.astype(float))[[0, -1]] / 2 if len(axis) > 1 else np.full(2, 0.5)
-    return np.r_[axis[0] - halves[0], (axis[1:] + axis[:-1]) / 2, axis[-1] + halves[1]]
-
-
 def _cells_along(axis: np.ndarray, values: np.ndarray) -> np.ndarray:
-    cells = np.digitize(np.nan_to_num(values, nan=np.inf), _edges(axis)) - 1
+    cells = np.digitize(np.nan_to_num(values, nan=np.inf), grids.cell_edges(axis)) - 1
     return np.where(cells < len(axis), cells, -1)
 
 

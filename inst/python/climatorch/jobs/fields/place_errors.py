@@ -15,7 +15,7 @@ from climatorch.samples.maps.maps import Maps
 from climatorch.samples.scaling import is_often_zero
 from climatorch.targets.places.columns import column_means, place_blocks
 from climatorch.targets.places.dependence import Dependence
-from climatorch.targets.places.spread import HeldErrors, Spread
+from climatorch.targets.places.spread import HeldErrors, PlaceSpread
 from climatorch.targets.places.target import PlaceTarget
 from climatorch.targets.places.wetness import Wetness
 
@@ -47,7 +47,7 @@ class Calibration:
         held = self._held(sample)
         pooled = self._pooled(held, training.values(sample), non_negative)
 
-        def errors_of(held: list[HeldErrors], places: Any) -> Spread | Wetness:
+        def errors_of(held: list[HeldErrors], places: Any) -> PlaceSpread | Wetness:
             return pooled.fitted(held) if pooled else Wetness.fitted(held, training.values(places))
 
         scores = _normal_scores(errors_of(held, sample), held)
@@ -73,7 +73,7 @@ class Calibration:
 
     def _pooled(
         self, held: list[HeldErrors], values: np.ndarray, non_negative: Any
-    ) -> Spread | None:
+    ) -> PlaceSpread | None:
         """None for an amount that is often zero."""
         known = values[~np.isnan(values)]
         is_floored = (
@@ -90,14 +90,14 @@ class Calibration:
         n_values, n_fitted = len(values), len(self.target.climate.coefficients)
         widening = np.sqrt((n_values + n_fitted) / max(n_values - n_fitted, n_fitted))
         floor = 0.0 if is_floored else -np.inf
-        return Spread.pooled(held, floor, bool(is_floored and is_skewed), float(widening))
+        return PlaceSpread.pooled(held, floor, bool(is_floored and is_skewed), float(widening))
 
     def _memory(self, scores: np.ndarray) -> float:
         products = (scores[1:] * scores[:-1])[np.diff(self.keys) == 1]
         return float(np.nan_to_num(column_means(products.ravel())).clip(0, 0.99))
 
 
-def _normal_scores(errors: Spread | Wetness, held: list[HeldErrors]) -> np.ndarray:
+def _normal_scores(errors: PlaceSpread | Wetness, held: list[HeldErrors]) -> np.ndarray:
     """(origins, leads x places), each column with a variance of one."""
     scores = np.hstack(
         [

@@ -14,14 +14,14 @@ from climatorch.io.fields.axes import xarray
 from climatorch.samples.maps.labels import keys_of
 from climatorch.samples.maps.maps import Maps
 from climatorch.samples.maps.places import Places
-from climatorch.targets.places.climate import PlaceClimate, Season
+from climatorch.targets.places.climate import PlaceClimate, SeasonalClimate
 from climatorch.targets.places.columns import column_means, place_blocks
 from climatorch.targets.places.target import Distribution, PlaceTarget
 from climatorch.targets.places.wetness import Wetness
 from climatorch.time.axis import TimeAxis
 
 MAX_ROWS = 50_000_000
-Describe = Callable[[Distribution, Season], dict[str, np.ndarray]]
+Describe = Callable[[Distribution, SeasonalClimate], dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ class PlaceForecasts:
         steps = (self.maps.steps[self.origins] + lead for lead in self.leads)
         return [(one, self.axis.step_parts(one)) for one in steps]
 
-    def at(self, lead: int, places: Any, rows: Any = slice(None)) -> tuple[Distribution, Season]:
+    def at(
+        self, lead: int, places: Any, rows: Any = slice(None)
+    ) -> tuple[Distribution, SeasonalClimate]:
         """`lead` is a position among the leads."""
         steps, parts = self._times[lead]
         return self.target.forecast(

@@ -16,7 +16,7 @@ from climatorch.scores.sheet import MODEL, HeldOut, ScoreSheet, columns_first
 from climatorch.scores.terciles import PLACE_METRICS, ranked_terms
 from climatorch.scores.thresholds import THRESHOLD_METRICS, threshold_tables, threshold_terms
 from climatorch.targets.numbers import USUAL_LEVEL
-from climatorch.targets.places.climate import Season
+from climatorch.targets.places.climate import SeasonalClimate
 from climatorch.targets.places.columns import column_quantiles
 from climatorch.targets.places.spread import Around
 from climatorch.targets.places.target import TERCILES, Distribution
@@ -35,13 +35,13 @@ class Scored:
     up_to_edges: np.ndarray
 
     @classmethod
-    def of(cls, forecast: Distribution, season: Season) -> "Scored":
+    def of(cls, forecast: Distribution, season: SeasonalClimate) -> "Scored":
         quantiles = forecast.at(special.ndtri(LEVELS)[:, None, None])
         return cls(forecast.point, quantiles, forecast.up_to_edges(season))
 
 
 def scored_baselines(
-    baselines: FieldBaselines, origins: np.ndarray, lead: int, season: Season
+    baselines: FieldBaselines, origins: np.ndarray, lead: int, season: SeasonalClimate
 ) -> dict[str, Scored]:
     """Climatology has each month's own quantiles. The others have normal errors, as in training."""
     values, months, found = baselines.vectors, baselines.parts[:, 1] - 1, {}
@@ -70,7 +70,12 @@ class PlaceSums:
         self.events: dict[str, Any] = defaultdict(dict)
 
     def add(
-        self, at: int, places: slice, truth: np.ndarray, season: Season, scored: dict[str, Scored]
+        self,
+        at: int,
+        places: slice,
+        truth: np.ndarray,
+        season: SeasonalClimate,
+        scored: dict[str, Scored],
     ) -> None:
         """`at` is a position among the leads, and `truth` has that lead's rows."""
         rows = np.flatnonzero(self.keys.lead == self.leads[at])

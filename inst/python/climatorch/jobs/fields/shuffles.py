@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from climatorch.io.fields.grids import cell_edges
 from climatorch.jobs.fields.scoring import MIN_BLOCK_STEPS
 from climatorch.samples.maps.layout import FieldLayout
 from climatorch.samples.maps.maps import Maps
@@ -24,7 +25,7 @@ def map_shuffles(
     centres = {"Latitude": layout.lat, "Longitude": layout.lon}
     if layout.lat.ndim > 1:
         centres = dict(zip(("Row", "Column"), map(np.arange, layout.lat.shape), strict=True))
-    edges = {name: _edges(values) for name, values in centres.items()}
+    edges = {name: cell_edges(values) for name, values in centres.items()}
     parts = list(grid_parts(maps.values, edges, list(layout.channels), N_PATCHES))
     blocks = time_blocks(maps.steps[origins], max(leads), shortest=MIN_BLOCK_STEPS)
     return Shuffles(
@@ -35,8 +36,3 @@ def map_shuffles(
 def _shifted_in_time(n_maps: int, rng: np.random.Generator) -> np.ndarray:
     """A shift, unlike a shuffle, leaves each patch a history that could have happened."""
     return np.roll(np.arange(n_maps), max(1, int(n_maps * rng.uniform(0.2, 0.8))))
-
-
-def _edges(centres: np.ndarray) -> np.ndarray:
-    half_steps = np.gradient(centres.astype(float)) / 2 if len(centres) > 1 else [0.5]
-    return np.append(centres - half_steps, centres[-1] + half_steps[-1])

@@ -12,7 +12,7 @@ from climatorch.io.fields.map_files import class_bands
 from climatorch.io.images.files import Picture
 from climatorch.io.images.sources import Listing
 from climatorch.io.tables import blocks
-from climatorch.jobs.cases.maps.scene import Chunk
+from climatorch.jobs.cases.maps.scene import SceneChunk
 from climatorch.samples.cases.images import Images
 
 TILES_AT_ONCE = 256
@@ -30,7 +30,7 @@ class TilePainter:
     def margin(self) -> int:
         return max(self.size)
 
-    def __call__(self, values: np.ndarray, chunk: Chunk, notes: Notes) -> np.ndarray:
+    def __call__(self, values: np.ndarray, chunk: SceneChunk, notes: Notes) -> np.ndarray:
         pixels, own = values[:, 0], (chunk.rows, chunk.columns)
         is_missing = np.isnan(pixels).all(axis=0)
         spans = map(_spans, self.size, self.shape, own, chunk.around)

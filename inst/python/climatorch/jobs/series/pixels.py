@@ -12,7 +12,7 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.io.panel import Panel, panel_of_block
 from climatorch.io.tables import blocks
-from climatorch.jobs.cases.maps.scene import Chunk
+from climatorch.jobs.cases.maps.scene import SceneChunk
 from climatorch.samples.cases.gaps import fill_in_place
 from climatorch.samples.cases.season import Season
 from climatorch.samples.cases.series import MOSTLY_MISSING, fill_gaps
@@ -63,7 +63,7 @@ class PixelPainter:
         is_moved = aligned.starts[0] != placed.starts[0] or aligned.lengths[0] != self.n_times
         notes.add(is_moved * self.n_times, "date", f"brought to the model's {trained}")
 
-    def __call__(self, values: np.ndarray, chunk: Chunk, notes: Notes) -> np.ndarray:
+    def __call__(self, values: np.ndarray, chunk: SceneChunk, notes: Notes) -> np.ndarray:
         pixels, n_filled = values.reshape(*values.shape[:2], -1), 0
         parts = []
         for block in blocks(pixels.shape[2], max(1, VALUES_PER_BLOCK // pixels[..., 0].size)):

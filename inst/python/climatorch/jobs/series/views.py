@@ -12,11 +12,10 @@ from climatorch.core.parts import storable
 from climatorch.io.panel import Panel
 from climatorch.samples.cases.cases import Cases
 from climatorch.samples.cases.series import resampled, z_scored
-from climatorch.samples.scaling import FeatureScaler, Scaler, medians
+from climatorch.samples.scaling import FeatureScaler, Scaler, typical_values
 from climatorch.training.batches import ArrayBatches, Batches, SeriesBatches
 
 MAX_BASELINE_VALUES = 4000
-REVIEWED_STEPS = 20_000
 
 
 @storable("feature_view")
@@ -88,10 +87,8 @@ class SeriesView:
 
     def review(self, cases: Cases, notes: Notes) -> None:
         if not self.z_score:
-            values = _series(cases, False).values
-            # An odd step is unlikely to land on the same date of each series.
-            sample = values[:: len(values) // REVIEWED_STEPS | 1]
-            self.scaler.warn_if_far_outside(medians(sample.T), self.variables)
+            typical = typical_values(_series(cases, False).values)
+            self.scaler.warn_if_far_outside(typical, self.variables)
 
 
 def _departures(panel: Panel, usual: np.ndarray) -> np.ndarray:

@@ -106,7 +106,7 @@ class Simulation:
 
 @storable("simulation_ensemble")
 @dataclass(frozen=True)
-class Ensemble:
+class ResponseEnsemble:
     """All that was fitted to the `places` that are named."""
 
     places: list[str]
@@ -145,10 +145,10 @@ class Ensemble:
 
 @storable("simulation_model")
 @dataclass(frozen=True)
-class Ensembles:
+class SimulationModel:
     """The first serves new places. Each later one was trained further, and takes over its own."""
 
-    parts: list[Ensemble]
+    parts: list[ResponseEnsemble]
 
     @property
     def nets(self) -> list[TrainedNet]:

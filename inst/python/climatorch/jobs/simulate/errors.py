@@ -123,7 +123,7 @@ class Errors:
         design = self.reads(inputs, scaled).clip(self.ranges.low, self.ranges.high)
         logs = self.log_spread(self.ranges.transform(design)) + self.offsets[places][inputs.series]
         return np.sqrt(
-            np.exp(2 * logs) + self.gap_weight * inputs.doubt * usual[inputs.series] ** 2
+            np.exp(2 * logs) + self.gap_weight * inputs.gap_variance * usual[inputs.series] ** 2
         )
 
     def at(self, levels: Sequence[float]) -> np.ndarray:

@@ -10,7 +10,7 @@ from climatorch.core.errors import InputError
 from climatorch.core.notes import Notes
 from climatorch.jobs.base import FitContext
 from climatorch.jobs.simulate import recipes
-from climatorch.jobs.simulate.ensemble import Ensemble, Members, Response
+from climatorch.jobs.simulate.ensemble import Members, Response, ResponseEnsemble
 from climatorch.jobs.simulate.errors import Errors, SpreadInputs
 from climatorch.jobs.simulate.linear_response import LinearResponse
 from climatorch.jobs.simulate.members import MemberTask
@@ -128,8 +128,8 @@ def fit_ensemble(
     layout: DriverLayout,
     estimator: Any,
     context: FitContext,
-    earlier: Ensemble | None = None,
-) -> Ensemble:
+    earlier: ResponseEnsemble | None = None,
+) -> ResponseEnsemble:
     """`values` come from `learned_values`. The networks of an `earlier` fit are trained further."""
     inputs, rows = inputs.take(np.bincount(inputs.series, np.isfinite(values).any(axis=1)) > 0)
     before: Any = [None] * values.shape[1] if earlier is None else earlier.responses
@@ -147,7 +147,7 @@ def fit_ensemble(
         ]
         if all(min(one.response.linear_shares) == 1 for one in targets):
             members = None
-    ensemble = Ensemble(inputs.names, members, [one.response for one in targets])
+    ensemble = ResponseEnsemble(inputs.names, members, [one.response for one in targets])
     simulated = ensemble.scaled(inputs, np.arange(len(inputs.names)), context.device)
     n_waves = 2 * len(layout.cycles)
     responses = [
@@ -162,7 +162,7 @@ def _member_task(
     layout: DriverLayout,
     estimator: Any,
     context: FitContext,
-    earlier: Ensemble | None,
+    earlier: ResponseEnsemble | None,
 ) -> MemberTask | None:
     scaled = np.column_stack([one.scaled for one in targets])
     is_measured, net = np.isfinite(scaled), as_net(estimator.model)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from climatorch.core.notes import Notes
-from climatorch.jobs.simulate.ensemble import Ensembles
+from climatorch.jobs.simulate.ensemble import SimulationModel
 from climatorch.samples.driven.layout import DriverLayout, Inputs
 from climatorch.scores.shuffles import ShuffledInput, Shuffles, sampled, swapped_block
 from climatorch.time.splits import time_blocks
@@ -23,7 +23,7 @@ def stretch_shuffles(
     inputs: Inputs,
     actual: np.ndarray,
     layout: DriverLayout,
-    model: Ensembles,
+    model: SimulationModel,
     device: torch.device,
     notes: Notes,
 ) -> Shuffles:

@@ -15,7 +15,7 @@ from climatorch.core.notes import Notes, reported_notes
 from climatorch.io.long_table import LongTable
 from climatorch.jobs.base import Estimator, FitContext, read_once
 from climatorch.jobs.simulate.baselines import baselines
-from climatorch.jobs.simulate.ensemble import Ensembles, Simulation
+from climatorch.jobs.simulate.ensemble import Simulation, SimulationModel
 from climatorch.jobs.simulate.filling import added_columns, filled_table
 from climatorch.jobs.simulate.fitting import fit_ensemble, learned_values
 from climatorch.jobs.simulate.results import simulation_tables
@@ -149,7 +149,7 @@ class Simulator(Estimator):
             earlier = parts[np.bincount(self.predictor_.owners(records.names)).argmax()]
             further = fit_ensemble(inputs, values, self.layout_, self, context, earlier)
             learned = np.isfinite(values).any(axis=1)
-            self.predictor_, self.n_train_ = Ensembles([*parts, further]), int(learned.sum())
+            self.predictor_, self.n_train_ = SimulationModel([*parts, further]), int(learned.sum())
             self.seen_ = [*self.seen_, Seen.of(records, learned, np.zeros_like(learned))]
             self.evaluation_, self.notes_ = {}, notes.table()
         return self
@@ -295,7 +295,9 @@ class Simulator(Estimator):
         self.layout_ = fit_layout(samples, roles, trained, self, notes)
         inputs = self.layout_.inputs(samples, notes)
         values = learned_values(samples.responses, trained, inputs, self.layout_, notes)
-        self.predictor_ = Ensembles([fit_ensemble(inputs, values, self.layout_, self, context)])
+        self.predictor_ = SimulationModel(
+            [fit_ensemble(inputs, values, self.layout_, self, context)]
+        )
         learned = np.isfinite(values).any(axis=1)
         self.seen_, self.n_train_ = (
             [Seen.of(samples, learned, split.test_rows(*places))],

@@ -37,16 +37,16 @@ class GapFiller:
 
     def fill(self, columns: np.ndarray, first_rows: np.ndarray) -> np.ndarray:
         """Fill in place. Returns the variance that each step's filled values leave, summed."""
-        is_gap, doubt = np.isnan(columns), np.zeros(len(columns), np.float32)
+        is_gap, gap_variance = np.isnan(columns), np.zeros(len(columns), np.float32)
         if not len(gap_rows := np.flatnonzero(is_gap.any(axis=1))):
-            return doubt
+            return gap_variance
         patterns = pd.DataFrame(np.packbits(is_gap[gap_rows], axis=1))
         for own in patterns.groupby(list(patterns)).indices.values():
             gaps = is_gap[(rows := gap_rows[own])[0]]
             covariance = np.linalg.inv(self.precision[np.ix_(gaps, gaps)])
             slopes = -self.precision[np.ix_(~gaps, gaps)] @ covariance
             columns[np.ix_(rows, gaps)] = columns[np.ix_(rows, ~gaps)] @ slopes
-            doubt[rows] = covariance.trace()
+            gap_variance[rows] = covariance.trace()
         steps, faded = np.arange(len(columns)), {}
         for at in np.flatnonzero(is_gap.any(axis=0)):
             rows = np.flatnonzero(is_gap[:, at])
@@ -58,4 +58,4 @@ class GapFiller:
             )
         for at, (rows, departures) in faded.items():
             columns[rows, at] += departures
-        return doubt
+        return gap_variance

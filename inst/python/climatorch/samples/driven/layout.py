@@ -14,20 +14,18 @@ from climatorch.io.categories import source_columns
 from climatorch.samples.driven.attributes import Attributes
 from climatorch.samples.driven.gaps import GapFiller
 from climatorch.samples.driven.records import Records
-from climatorch.samples.scaling import Scaler, medians
+from climatorch.samples.scaling import Scaler, typical_values
 from climatorch.samples.windows.layout import Roles
 from climatorch.time.axis import TimeAxis
 from climatorch.time.cycles import cycle_columns
-
-ROWS_FOR_RANGE_CHECK = 10_000
 
 
 @dataclass(frozen=True)
 class Inputs:
     """Series end to end. `channels` is (steps, channels), and `static` (series, columns).
 
-    `steps` numbers each row in time. `age` counts the steps of drivers that precede it, and `doubt`
-    is the share of the drivers' recent variance that gaps hide.
+    `steps` numbers each row in time. `age` counts the steps of drivers that precede it, and
+    `gap_variance` is the share of the drivers' recent variance that gaps hide.
     """
 
     channels: np.ndarray
@@ -37,7 +35,7 @@ class Inputs:
     series: np.ndarray
     steps: np.ndarray
     age: np.ndarray
-    doubt: np.ndarray
+    gap_variance: np.ndarray
 
     @property
     def spans(self) -> list[slice]:
@@ -58,7 +56,7 @@ class Inputs:
             [self.names[at] for at in places],
             offsets,
             np.repeat(np.arange(len(lengths)), lengths),
-            *(part[rows] for part in (self.steps, self.age, self.doubt)),
+            *(part[rows] for part in (self.steps, self.age, self.gap_variance)),
         )
 
 
@@ -140,7 +138,7 @@ class DriverLayout:
             values.shape[1],
         )
         is_gap, first_rows = np.isnan(values), records.offsets[records.series]
-        doubt = self.filler.fill(columns, first_rows) / n_drivers
+        gap_variance = self.filler.fill(columns, first_rows) / n_drivers
         lowest, highest = self.scaler.transform(np.array([self.scaler.low, self.scaler.high]))
         drivers, waves = columns[:, :n_drivers], columns[:, n_drivers:]
         np.clip(drivers, lowest, highest, out=drivers, where=is_gap)
@@ -153,11 +151,20 @@ class DriverLayout:
                     for c in self.channels
                 ]
             )
-            doubt[rows] = np.maximum(doubt[rows], running_mean(doubt[rows], 2 + self.warm_up / 30))
+            gap_variance[rows] = np.maximum(
+                gap_variance[rows], running_mean(gap_variance[rows], 2 + self.warm_up / 30)
+            )
         age, steps = self._ages(is_gap.all(axis=1), first_rows), records.ticks // records.panel.step
         static = np.empty((len(records.names), 0), np.float32)
         return Inputs(
-            channels, static, records.names, records.offsets, records.series, steps, age, doubt
+            channels,
+            static,
+            records.names,
+            records.offsets,
+            records.series,
+            steps,
+            age,
+            gap_variance,
         )
 
     def _ages(self, is_blank: np.ndarray, first_rows: np.ndarray) -> np.ndarray:
@@ -169,7 +176,7 @@ class DriverLayout:
 
     def _screen(self, values: np.ndarray, present: np.ndarray, notes: Notes) -> None:
         scaler, names = self.scaler, np.array(self.roles.past, dtype=object)
-        typical = medians(values[:: max(1, len(values) // ROWS_FOR_RANGE_CHECK) | 1].T)
+        typical = typical_values(values)
         scaler.warn_if_far_outside(typical, list(names))
         # Other units draw that warning, and are no slips.
         is_wild = (values < self.plausible[:, 0]) | (values > self.plausible[:, 1])

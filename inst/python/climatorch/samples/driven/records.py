@@ -15,7 +15,7 @@ from climatorch.io.categories import Levels
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, key_columns
 from climatorch.io.tables import column, series_names
-from climatorch.samples.driven.splits import ByPlace, ByTime
+from climatorch.samples.driven.splits import PlaceSplitter, TimeSplitter
 from climatorch.samples.windows.table import with_keys
 from climatorch.time.axis import TimeAxis
 
@@ -78,16 +78,16 @@ class GaugedRecords(Records):
             raise InputError(f"The target {quoted(empty)} has no measured value.")
 
     @cached_property
-    def splitter(self) -> ByTime:
+    def splitter(self) -> TimeSplitter:
         """Of the time span that has responses. Earlier drivers only warm the model up."""
         record, is_measured = self.table.record(self.index), self.measured.any(axis=1)
         ticks = self.ticks[is_measured]
         is_inside = (record.ticks >= ticks.min()) & (record.ticks <= ticks.max())
         record = replace(record, ticks=record.ticks[is_inside])
         if self.groups is None:
-            return ByTime(record, len(self.names))
+            return TimeSplitter(record, len(self.names))
         gauged = np.bincount(self.series[is_measured], minlength=len(self.names)) > 0
-        return ByPlace(record, len(self.names), self.group_names(), gauged)
+        return PlaceSplitter(record, len(self.names), self.group_names(), gauged)
 
     def group_names(self) -> pd.Series:
         table, given = self.table, self.groups

@@ -40,7 +40,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class ByTime:
+class TimeSplitter:
     """No response's past is an input, so a fold may learn from the years after it too."""
 
     record: Record
@@ -72,7 +72,7 @@ class ByTime:
 
 
 @dataclass(frozen=True)
-class ByPlace(ByTime):
+class PlaceSplitter(TimeSplitter):
     """`groups` has each place's group. Only the `gauged` places can be trained on or tested."""
 
     groups: pd.Series

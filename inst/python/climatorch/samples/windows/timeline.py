@@ -15,7 +15,7 @@ from climatorch.core.notes import Notes
 from climatorch.io.long_table import LongTable
 from climatorch.io.panel import Panel, offsets_of
 from climatorch.io.tables import column, series_names
-from climatorch.samples.scaling import medians
+from climatorch.samples.scaling import typical_values
 from climatorch.samples.windows.fitting import QUARTER_TURN
 from climatorch.samples.windows.layout import ForecastLayout, TargetTraits
 from climatorch.samples.windows.scales import KnownValues, SeriesScales
@@ -24,7 +24,6 @@ from climatorch.time.cycles import cycle_columns
 from climatorch.time.seasons import Seasons
 from climatorch.time.splits import ALWAYS, Record
 
-ROWS_FOR_RANGE_CHECK = 10_000
 # In deviations. Far beyond this, float32 would overflow in a network.
 TARGET_LIMIT = 1e6
 
@@ -97,7 +96,7 @@ class Timeline:
 
     def _read_variable(self, position: int, notes: Notes) -> float:
         values, name = self._column(position, notes), self.panel.variables[position]
-        typical = medians([values[:: max(1, len(values) // ROWS_FOR_RANGE_CHECK) | 1]])[0]
+        typical = typical_values(values[:, None])[0]
         scale = self.layout.scales[position]
         self.scales.append(scales := scale.of_series(self.names, partial(self._history, values)))
         if position < self.n_targets and scales.cycles.size:

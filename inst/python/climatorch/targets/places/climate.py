@@ -25,7 +25,7 @@ TIED_EXCESS = 0.05
 
 
 @dataclass(frozen=True)
-class Season:
+class SeasonalClimate:
     """A `PlaceClimate` at some steps. Arrays end in (steps, places), and `months` count from 0."""
 
     months: np.ndarray
@@ -114,13 +114,13 @@ class PlaceClimate(ByPlace):
         coefficients = self.coefficients * factors + is_level * shifts
         return replace(self, coefficients=coefficients, scales=self.scales * factors)
 
-    def at(self, steps: np.ndarray, parts: np.ndarray) -> Season:
+    def at(self, steps: np.ndarray, parts: np.ndarray) -> SeasonalClimate:
         cycle, months = replace(self.cycle, coefficients=self.coefficients), parts[:, 1] - 1
         usual, is_known = np.outer(steps - self.centre, self.slopes), cycle.rows_at(parts) >= 0
         usual[is_known] -= cycle.subtract(np.zeros((is_known.sum(), 1)), parts[is_known])
         usual[~is_known] = np.nan
         monthly = (self.scales, self.means, self.deviations, self.edges, self.shares)
-        return Season(months, usual, *(one[..., months, :] for one in monthly))
+        return SeasonalClimate(months, usual, *(one[..., months, :] for one in monthly))
 
 
 def _deviations(anomalies: np.ndarray, months: list[np.ndarray]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from climatorch.core.parts import storable
-from climatorch.targets.places.climate import Season
+from climatorch.targets.places.climate import SeasonalClimate
 from climatorch.targets.places.columns import ByPlace, column_means
 from climatorch.targets.quantiles import QuantileTable
 
@@ -23,7 +23,7 @@ MOST_VARIATION = 2.5
 class HeldErrors:
     """One lead's predictions, before any floor, and the truth: (held-out steps, places)."""
 
-    season: Season
+    season: SeasonalClimate
     point: np.ndarray
     truth: np.ndarray
 
@@ -60,7 +60,7 @@ class Around:
     def expected_score(self, values: np.ndarray) -> np.ndarray:
         return self.score_of(values).clip(-4, 4)
 
-    def up_to_edges(self, season: Season) -> np.ndarray:
+    def up_to_edges(self, season: SeasonalClimate) -> np.ndarray:
         """(2, steps, places): the chances of a value at or below each edge of the terciles.
 
         As skill fades, the edges move to those of a normal climate, so that the chances become the
@@ -89,7 +89,7 @@ class ErrorShape:
 
 @storable("place_spread")
 @dataclass(frozen=True)
-class Spread(ByPlace):
+class PlaceSpread(ByPlace):
     """`sizes` (leads, places) is the root mean squared error, in units of the season's scale."""
 
     sizes: np.ndarray
@@ -101,7 +101,7 @@ class Spread(ByPlace):
     @classmethod
     def pooled(
         cls, held: Sequence[HeldErrors], floor: float, is_amount: bool, widening: float
-    ) -> "Spread":
+    ) -> "PlaceSpread":
         """From a sample of the places. `fitted` then gives any place its own size."""
         blank, shapes = cls(np.empty((0, 0)), [], floor, is_amount, widening), []
         for one in held:
@@ -117,21 +117,21 @@ class Spread(ByPlace):
             shapes.append(ErrorShape(variance, by_month, table))
         return replace(blank, shapes=shapes)
 
-    def fitted(self, held: Sequence[HeldErrors]) -> "Spread":
+    def fitted(self, held: Sequence[HeldErrors]) -> "PlaceSpread":
         variances = [
             column_means(self._errors(one) ** 2, POOLED_WEIGHT, shape.variance)
             for one, shape in zip(held, self.shapes, strict=True)
         ]
         return replace(self, sizes=self.widening * np.sqrt(variances))
 
-    def around(self, lead: int, point: np.ndarray, season: Season) -> Around:
+    def around(self, lead: int, point: np.ndarray, season: SeasonalClimate) -> Around:
         """`lead` is a position among the leads."""
         shape, point = self.shapes[lead], np.maximum(point, self.floor)
         spread = self.sizes[lead] * shape.by_month[season.months, None] * self._unit(point, season)
         scores, errors = special.ndtri(shape.quantiles.levels), shape.quantiles.table[0, 0]
         return Around(point, spread, self.floor, self.is_amount, scores, errors)
 
-    def _unit(self, point: np.ndarray, season: Season) -> np.ndarray:
+    def _unit(self, point: np.ndarray, season: SeasonalClimate) -> np.ndarray:
         """The errors of an amount grow with it."""
         if not self.is_amount:
             return season.scales

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from climatorch.core.parts import storable
-from climatorch.targets.places.climate import PlaceClimate, Season
+from climatorch.targets.places.climate import PlaceClimate, SeasonalClimate
 from climatorch.targets.places.dependence import Dependence
-from climatorch.targets.places.spread import Around, Spread
+from climatorch.targets.places.spread import Around, PlaceSpread
 from climatorch.targets.places.wetness import Wetness, WetOrDry
 from climatorch.targets.quantiles import interval_levels
 
@@ -27,7 +27,7 @@ class PlaceTarget:
 
     climate: PlaceClimate
     loadings: np.ndarray | None = None
-    errors: Spread | Wetness | None = None
+    errors: PlaceSpread | Wetness | None = None
     dependence: Dependence | None = None
 
     def departures(self, outputs: np.ndarray, places: Any) -> np.ndarray:
@@ -35,14 +35,14 @@ class PlaceTarget:
 
     def points(
         self, outputs: np.ndarray, steps: np.ndarray, parts: np.ndarray, places: Any
-    ) -> tuple[np.ndarray, Season]:
+    ) -> tuple[np.ndarray, SeasonalClimate]:
         """(steps, places), before any floor. NaN for a season that training lacked."""
         season = self.climate.take(places).at(steps, parts)
         return season.usual + season.scales * self.departures(outputs, places), season
 
     def forecast(
         self, lead: int, outputs: np.ndarray, steps: np.ndarray, parts: np.ndarray, places: Any
-    ) -> tuple[Distribution, Season]:
+    ) -> tuple[Distribution, SeasonalClimate]:
         """`lead` is a position among the leads, and `outputs` are that lead's."""
         point, season = self.points(outputs, steps, parts, places)
         if self.errors is None:
@@ -54,7 +54,7 @@ class PlaceTarget:
 
 
 def described(
-    forecast: Distribution, season: Season, level: float, terciles: bool, wet: float | None
+    forecast: Distribution, season: SeasonalClimate, level: float, terciles: bool, wet: float | None
 ) -> dict[str, np.ndarray]:
     """The columns of a prediction, each (steps, places)."""
     lower, upper = (forecast.at(special.ndtri(one)) for one in interval_levels(level))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from climatorch.core.parts import storable
-from climatorch.targets.places.climate import Season
+from climatorch.targets.places.climate import SeasonalClimate
 from climatorch.targets.places.columns import (
     ByPlace,
     column_means,
@@ -44,7 +44,7 @@ class WetOrDry:
     def expected_score(self, values: np.ndarray) -> np.ndarray:
         return _below_if_dry(self.score_of(values), values).clip(-4, 4)
 
-    def up_to_edges(self, season: Season) -> np.ndarray:
+    def up_to_edges(self, season: SeasonalClimate) -> np.ndarray:
         return special.ndtr(self.score_of(season.edges))
 
 
@@ -104,7 +104,7 @@ class Wetness(ByPlace):
         found = np.nan_to_num(correlations).clip(0, MOST_CORRELATION)
         return cls(amounts.wet_shares, amounts.table, np.nan_to_num(points), found)
 
-    def around(self, lead: int, point: np.ndarray, season: Season) -> WetOrDry:
+    def around(self, lead: int, point: np.ndarray, season: SeasonalClimate) -> WetOrDry:
         correlation = self.correlations[lead]
         return WetOrDry(
             np.maximum(point, 0),

@@ -22,7 +22,7 @@ from climatorch.io.fields.sites import Sites
 from climatorch.io.series_chunks import field_fingerprint
 from climatorch.io.tables import column, series_names
 from climatorch.jobs.cases.maps.result import Map
-from climatorch.jobs.cases.maps.scene import Chunk, Painter, Scene
+from climatorch.jobs.cases.maps.scene import Painter, Scene, SceneChunk
 from climatorch.scores.areas import area_tables
 
 PREVIEW_SIDE = 1000
@@ -122,7 +122,7 @@ def write_map(
     )
 
 
-def _painted(painter: Painter, bands: list[str], scales: Any, chunk: Chunk) -> Result:
+def _painted(painter: Painter, bands: list[str], scales: Any, chunk: SceneChunk) -> Result:
     np.save(content := io.BytesIO(), painter(chunk.read(bands, scales), chunk, notes := Notes()))
     return content.getvalue(), {"notes": brief(notes)}
 

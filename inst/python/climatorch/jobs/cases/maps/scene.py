@@ -26,12 +26,12 @@ class Painter(Protocol):
     @property
     def margin(self) -> int: ...
 
-    def __call__(self, values: np.ndarray, chunk: "Chunk", notes: Notes) -> np.ndarray:
+    def __call__(self, values: np.ndarray, chunk: "SceneChunk", notes: Notes) -> np.ndarray:
         """From (bands, times, rows, columns), which include the margin, to the chunk's bands."""
 
 
 @dataclass(frozen=True)
-class Chunk:
+class SceneChunk:
     """The `rows` and `columns` of a scene, read with a margin as those `around` them."""
 
     field: Field
@@ -62,7 +62,7 @@ class Scene:
     field: Field
     bands: list[str]
 
-    def chunks(self, margin: int = 0) -> list[Chunk]:
+    def chunks(self, margin: int = 0) -> list[SceneChunk]:
         """As wide as the stored chunks, so that few are read twice."""
         (height, width), stored = self.field.shape[-2:], self.field.chunks
         n_pixels = int(
@@ -82,7 +82,7 @@ class Scene:
             return slice(max(0, span.start - margin), span.stop + margin)
 
         return [
-            Chunk(self.field, rows, columns, (widened(rows), widened(columns)))
+            SceneChunk(self.field, rows, columns, (widened(rows), widened(columns)))
             for rows, columns in itertools.product(*spans)
         ]
 
