@@ -1,9 +1,10 @@
 """The simulator's targets, at default settings.
 
-Name any of `france`, `others`, `us` and `ungauged` to run only those. The last two need the folder
-of the CAMELS-US tables, `daily.parquet` and `basins.parquet`, in `CLIMATORCH_CAMELS`.
+Name any of `france`, `short`, `others`, `us` and `ungauged` to run only those. The last two need
+the folder of the CAMELS-US tables, `daily.parquet` and `basins.parquet`, in `CLIMATORCH_CAMELS`.
 """
 
+import itertools
 import os
 import threading
 import time
@@ -67,6 +68,26 @@ def france() -> None:
         for model, seed in runs
     ]
     show("19 French basins, tested on 2013-2018", rows)
+
+
+def short() -> None:
+    """Each French basin alone, fitted to two years and tested on the next, from 2013 and 2016."""
+    rivers, rows = french_basins()[0], []
+    for (_, own), year in itertools.product(rivers.groupby("basin"), (2013, 2016)):
+        data = own[own.date.dt.year.between(year, year + 2)]
+        trained, start = data[data.date.dt.year < year + 2], str(year + 2)
+        for model in ("auto", "linear"):
+            found = fitted_and_scored(trained, data, start, **PLACES, model=model, random_state=0)
+            rows.append({"model": model, "record": len(rows) // 2} | found)
+    table = pd.DataFrame(rows).pivot(index="record", columns="model").dropna()
+    nse, coverage = table["median NSE"], table["coverage"]
+    summary = {
+        "median NSE": nse.median(),
+        "share of records where it is the better": nse.idxmax(axis=1).value_counts(True),
+        "coverage": coverage.mean(),
+        "share covered under 80%": (coverage < 0.8).mean(),
+    }
+    show(f"{len(table)} records of two years", pd.DataFrame(summary).reset_index())
 
 
 def others() -> None:
@@ -146,4 +167,4 @@ def ungauged() -> None:
 
 
 if __name__ == "__main__":
-    run_named(france, others, us, ungauged)
+    run_named(france, short, others, us, ungauged)

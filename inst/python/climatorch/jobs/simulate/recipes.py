@@ -64,7 +64,7 @@ class Recipe:
         return cls(
             chosen,
             n_members or (MEMBERS if net is None else 1),
-            int(np.clip(BATCHES * (n_steps / 1e5) ** 0.65 / share**0.4, 100, 30_000)),
+            int(np.clip(BATCHES * (n_steps / 1e5) ** 0.65, 130, 30_000)),
             round(BATCH / share**0.5),
             min(round(share * LEAD_IN), warm_up),
             length,
