@@ -61,7 +61,8 @@ $(LOWEST)/ready: $(wildcard inst/python/requirements/*.txt)
 	$(LOWEST)/env/bin/python -m pip install --quiet --root-user-action ignore -r $(LOWEST)/pins.txt --editable ".[dev]"
 	touch $@
 
-TESTTHAT = $(RSCRIPT) -e 'testthat::test_local(filter = "docs", invert = $(1), \
+# In two parts, for two cores. The second has all that needs a cluster.
+TESTTHAT = $(RSCRIPT) -e 'testthat::test_local(filter = "cluster|docs", invert = $(1), \
 	load_package = "installed", stop_on_warning = TRUE)'
 
 test-r: install

@@ -1,9 +1,12 @@
+import gc
 import os
 from pathlib import Path
 
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
+from cluster_helpers import start_cluster
+from distributed import Client
 from helpers import as_long, make_series
 from hypothesis import Phase, settings
 
@@ -46,3 +49,15 @@ def seasonal():
 @pytest.fixture
 def long_frame(seasonal):
     return as_long(*seasonal)
+
+
+@pytest.fixture(scope="session")
+def client():
+    """Its workers take long to start, so all who use it belong to the xdist group "cluster"."""
+    with start_cluster() as cluster, Client(cluster, set_as_default=False) as connected:
+        yield connected
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection walks the million objects of the imported libraries.
+    gc.freeze()

@@ -48,6 +48,7 @@ def write_fixtures(folder):
         source = FIXTURES / "format-1" / name
         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
     make_rivers(120, 2).round(3).to_csv(folder / "rivers.csv", index=False)
+    make_rivers(60, 11).round(2).to_csv(folder / "basins.csv", index=False)
     pixels = np.random.default_rng(0).normal(size=(60, 8)) + np.arange(60)[:, None] % 3
     pd.DataFrame(pixels).round(2).to_csv(folder / "pixels.csv", index=False)
     # Smaller than the defaults, to keep the files small.
@@ -84,10 +85,14 @@ def write_fixtures(folder):
         "field-hint": (ct.FieldClassifier(1), pd.Series(np.arange(96) % 5 < 2, index.index)),
         "rivers-auto": (simulator("auto", 5, members=2), None),
         "rivers-cnn": (simulator(ct.net_cnn(4), 2), None),
+        "basins-donors": (simulator(ct.net_mlp(4), 2), None),
         "images-cnn": (quick_images(), None),
     }
     for name, (model, labels) in models.items():
-        model.fit(read_input(folder, name), labels).save(path := folder / f"{name}.model")
+        data = read_input(folder, name)
+        # One basin stays ungauged, and so borrows from the others.
+        data = data[data.basin != "b05"] if name == "basins-donors" else data
+        model.fit(data, labels).save(path := folder / f"{name}.model")
         predicted_numbers(path).to_csv(path.with_suffix(".csv"), index=False, float_format="%.7g")
 
 

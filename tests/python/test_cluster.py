@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from cluster_helpers import start_cluster
-from distributed import Client
 from field_helpers import make_field, written
 from helpers import LONG, forecaster, make_rivers, make_series, make_weather, quick, simulator
 from pandas.testing import assert_frame_equal
@@ -19,12 +18,6 @@ from climatorch.core import cluster as cluster_module
 from climatorch.core.cluster import on_cluster, run_each
 
 pytestmark = pytest.mark.xdist_group("cluster")
-
-
-@pytest.fixture(scope="module")
-def client():
-    with start_cluster() as cluster, Client(cluster, set_as_default=False) as connected:
-        yield connected
 
 
 @pytest.fixture

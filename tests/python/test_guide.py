@@ -2,14 +2,12 @@
 
 import re
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import pytest
-from cluster_helpers import start_cluster
 from doc_files import write_all
 from helpers import forecaster, make_series, make_weather, quick
 from image_helpers import skip_without_imagenet_weights
@@ -48,9 +46,9 @@ def files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.xdist_group("docs")
+@pytest.mark.xdist_group("cluster")
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p != "architecture.md"])
-def test_the_examples_of_a_page_run(page, files, monkeypatch):
+def test_the_examples_of_a_page_run(page, files, client, monkeypatch):
     monkeypatch.chdir(files)
     bundled = ct.example_data
     weather = bundled("nyc_weather").groupby("airport").head(300)
@@ -62,14 +60,12 @@ def test_the_examples_of_a_page_run(page, files, monkeypatch):
     names |= {name: pd.read_csv(f"{name}.csv") for name in ("rain", "rivers")}
     names |= dict(zip("Xy", make_series(), strict=True))
     names["forecaster"] = ct.Forecaster("temp_c", "time", "airport", 6, model="linear")
-    code = "\n".join(examples(page))
-    with ExitStack() as stack:
-        if "tcp://head" in code:
-            address = stack.enter_context(start_cluster()).scheduler_address
-            code = code.replace("tcp://head:8786", address) + "client.close()"
-        if page == "images.md":
-            skip_without_imagenet_weights()
-        exec(code, names)
+    if page == "images.md":
+        skip_without_imagenet_weights()
+    code = "\n".join(examples(page)).replace("tcp://head:8786", client.scheduler.address)
+    exec(code, names)
+    if "client" in names:
+        names["client"].close()
     assert RESULTS[page](names)
 
 

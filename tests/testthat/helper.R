@@ -71,8 +71,13 @@ next_times <- function(time, temp = 12 + sin(seq_along(time)), ...) {
   quietly(forecast(quick_forecaster(data, temp, time, test = 0, ...), data))
 }
 
-# One scheduler and two workers on loopback.
-start_cluster <- function(env = parent.frame()) {
+# One scheduler and two workers on loopback, for all the tests.
+cluster_address <- local({
+  address <- NULL
+  function() address <<- address %||% start_cluster(testthat::teardown_env())
+})
+
+start_cluster <- function(env) {
   script <- testthat::test_path("..", "python", "cluster_helpers.py")
   testthat::skip_if_not(file.exists(script), "the Python tests are absent")
   process <- callr::process$new(

@@ -1,4 +1,4 @@
-address <- start_cluster()
+address <- cluster_address()
 client <- reticulate::import("distributed")$Client(address, set_as_default = FALSE)
 withr::defer(client$close())
 

@@ -6,7 +6,7 @@ examples <- function(page) {
   text <- paste(readLines(page, encoding = "UTF-8"), collapse = "\n")
   blocks <- regmatches(text, gregexpr("(?s)```r\n\\K.*?(?=```)", text, perl = TRUE))[[1]]
   if (any(grepl("tcp://head", blocks))) {
-    blocks <- sub("tcp://head:8786", start_cluster(parent.frame()), blocks, fixed = TRUE)
+    blocks <- sub("tcp://head:8786", cluster_address(), blocks, fixed = TRUE)
   }
   parse(text = blocks)
 }

@@ -30,7 +30,7 @@ class Stepwise(Net):
     unnamed: float = 0.25
     noise: float = 0.3
     head_units: int = 32
-    n_donors: int = 0
+    n_donors: int | None = None
 
     def __repr__(self) -> str:
         return repr(self.inner)
