@@ -5,8 +5,7 @@ from pathlib import Path
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
-from cluster_helpers import start_cluster
-from distributed import Client
+from doc_files import write_all
 from helpers import as_long, make_series
 from hypothesis import Phase, settings
 
@@ -52,12 +51,11 @@ def long_frame(seasonal):
 
 
 @pytest.fixture(scope="session")
-def client():
-    """Its workers take long to start, so all who use it belong to the xdist group "cluster"."""
-    with start_cluster() as cluster, Client(cluster, set_as_default=False) as connected:
-        yield connected
+def doc_folder(tmp_path_factory):
+    write_all(folder := tmp_path_factory.mktemp("docs"))
+    return folder
 
 
 def pytest_collection_finish():
-    # Otherwise each full collection walks the million objects of the imported libraries.
+    # Otherwise each full collection walks all the objects of the imported libraries.
     gc.freeze()

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from cluster_helpers import start_cluster
+from distributed import Client
+from doc_pages import run_page
 from field_helpers import make_field, written
 from helpers import LONG, forecaster, make_rivers, make_series, make_weather, quick, simulator
 from pandas.testing import assert_frame_equal
@@ -18,6 +20,12 @@ from climatorch.core import cluster as cluster_module
 from climatorch.core.cluster import on_cluster, run_each
 
 pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with start_cluster() as cluster, Client(cluster, set_as_default=False) as connected:
+        yield connected
 
 
 @pytest.fixture
@@ -162,3 +170,8 @@ def test_a_map_is_the_same(client, tmp_path):
     model = ct.SeriesClassifier(value="ndvi", key="sample", index="time").fit(series, "label")
     result = model.predict_map(cube, tmp_path / "map.tif", cluster=client)
     assert (result.values == CLASSES + 1).all()
+
+
+def test_the_examples_of_its_page_run(client, doc_folder):
+    run_page("cluster.md", doc_folder, client.scheduler.address)["client"].close()
+    assert len(pd.read_parquet(doc_folder / "cell_features")) == 4

@@ -1,29 +1,18 @@
 """The Python examples of the README and of the docs."""
 
-import re
 import sys
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-import pandas as pd
 import pytest
-from doc_files import write_all
-from helpers import forecaster, make_series, make_weather, quick
+from doc_pages import ROOT, examples, run_page
+from helpers import forecaster, make_weather, quick
 from image_helpers import skip_without_imagenet_weights
 
 import climatorch as ct
 from climatorch.core.checks import whole_number
 from climatorch.features.sets import LIBRARY_SETS, LibrarySet
 from climatorch.nets import NETS, base, mlp
-
-ROOT = Path(__file__).parents[2]
-
-
-def examples(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-
 
 PAGES = ["../README.md", *sorted(page.name for page in ROOT.glob("docs/*.md"))]
 RESULTS = {
@@ -36,37 +25,16 @@ RESULTS = {
     "places.md": lambda names: len(names["result"].by_place.place.unique()) == 4,
     "images.md": lambda names: len(names["result"].predictions) > 0,
     "maps.md": lambda names: names["result"].accuracy.accuracy.item() > 0.95,
-    "cluster.md": lambda _: len(pd.read_parquet("cell_features")) == 4,
 }
+# These have tests of their own, below and beside the cluster's.
+APART = ("architecture.md", "cluster.md")
 
 
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    write_all(folder := tmp_path_factory.mktemp("docs"))
-    return folder
-
-
-@pytest.mark.xdist_group("cluster")
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p != "architecture.md"])
-def test_the_examples_of_a_page_run(page, files, client, monkeypatch):
-    monkeypatch.chdir(files)
-    bundled = ct.example_data
-    weather = bundled("nyc_weather").groupby("airport").head(300)
-    monkeypatch.setattr(
-        ct, "example_data", lambda name: weather if "nyc" in name else bundled(name)
-    )
-    # What the pages take as the reader's own.
-    names = {"ct": ct, "pd": pd, "sst": ct.read_field("ersst.v5.*.nc"), "weather": weather}
-    names |= {name: pd.read_csv(f"{name}.csv") for name in ("rain", "rivers")}
-    names |= dict(zip("Xy", make_series(), strict=True))
-    names["forecaster"] = ct.Forecaster("temp_c", "time", "airport", 6, model="linear")
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and page not in APART])
+def test_the_examples_of_a_page_run(page, doc_folder):
     if page == "images.md":
         skip_without_imagenet_weights()
-    code = "\n".join(examples(page)).replace("tcp://head:8786", client.scheduler.address)
-    exec(code, names)
-    if "client" in names:
-        names["client"].close()
-    assert RESULTS[page](names)
+    assert RESULTS[page](run_page(page, doc_folder))
 
 
 def test_a_net_is_one_class_and_one_entry(seasonal, monkeypatch):
