@@ -49,13 +49,13 @@ test-python: $(READY)
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses 2 --dist loadgroup
 
 # The Python tests on the oldest Python and libraries that the requirements allow.
-# torch comes from conda-forge, whose build is small.
+# torch comes from conda-forge, whose build is small. Chronos needs a newer numpy, so it is left out.
 test-lowest: $(LOWEST)/ready
 	OMP_NUM_THREADS=1 $(LOWEST)/env/bin/python -m pytest -q --numprocesses 2 --dist loadgroup
 
 $(LOWEST)/ready: $(wildcard inst/python/requirements/*.txt)
 	mkdir -p $(LOWEST)
-	sed -n 's/>=/==/p' $(filter-out %/theft.txt,$^) > $(LOWEST)/pins.txt
+	sed -n 's/>=/==/p' $(filter-out %/theft.txt %/chronos.txt,$^) > $(LOWEST)/pins.txt
 	sed -n 's/^torch==/python 3.11.*\npip\ntorchvision\npytorch-cpu ==/p' $(LOWEST)/pins.txt > $(LOWEST)/conda.txt
 	python3 tools/create_env.py $(LOWEST)/conda.txt $(LOWEST)
 	$(LOWEST)/env/bin/python -m pip install --quiet --root-user-action ignore -r $(LOWEST)/pins.txt --editable ".[dev]"
