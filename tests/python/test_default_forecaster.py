@@ -83,9 +83,8 @@ def test_the_total_of_a_path_has_an_interval_that_holds():
     paths = model.sample_paths(data, n=200, start=data.time[450], stride=4, random_state=0)
     totals = paths.groupby(["origin", "path"]).value.sum().groupby("origin")
     actual = data.set_index("time").y.rolling(7).sum().shift(-7)[totals.mean().index]
-    assert actual.between(totals.quantile(0.05), totals.quantile(0.95)).mean() == pytest.approx(
-        0.9, abs=0.04
-    )
+    covered = actual.ge(totals.quantile(0.05)) & actual.le(totals.quantile(0.95))
+    assert covered.mean() == pytest.approx(0.9, abs=0.04)
     ahead, paths = model.predict(data), model.sample_paths(data, random_state=0)
     np.testing.assert_allclose(paths.groupby("lead").value.quantile(0.95), ahead.upper, atol=0.03)
     with pytest.raises(ct.InputError, match="the limit is 50,000,000"):

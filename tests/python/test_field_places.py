@@ -19,7 +19,7 @@ from climatorch.targets.places import columns
 DAYS, STATIONS = make_weather_field()
 LATER, LATER_STATIONS = make_weather_field(1100, 1, "1984-03-01")
 FIELD, INDEX = make_field(480)
-MAP = (FIELD[:, :4, :6] * 2).rename("air")
+MAP = (FIELD[:, :4, :6] * 2).rename("air").assign_attrs(FIELD.attrs)
 TERCILES = ["prob_below", "prob_normal", "prob_above"]
 
 
@@ -52,7 +52,7 @@ def test_many_days_get_a_net_that_beats_regression_with_honest_intervals(target)
     assert np.mean((by_place(found) - truth).values ** 2) < 0.9 * np.mean(
         (linear - truth).values ** 2
     )
-    covered = (by_place(found, "lower") <= truth) & (truth <= by_place(found, "upper"))
+    covered = by_place(found, "lower").le(truth) & by_place(found, "upper").ge(truth)
     assert 0.86 < covered.values.mean() < (0.94 if target == "temp" else 0.98)
     assert len(downscaler(target).history_)
     copy = from_bytes(downscaler(target).to_bytes(), "It")
