@@ -51,7 +51,9 @@ test-python: $(READY)
 # The Python tests on the oldest Python and libraries that the requirements allow.
 # torch comes from conda-forge, whose build is small. Chronos needs a newer numpy, so it is left out.
 test-lowest: $(LOWEST)/ready
-	OMP_NUM_THREADS=1 $(LOWEST)/env/bin/python -m pytest -q --numprocesses 2 --dist loadgroup
+	@# A wheel would otherwise load the system's C++ runtime, which is too old for conda's torch.
+	LD_LIBRARY_PATH=$(CURDIR)/$(LOWEST)/env/lib OMP_NUM_THREADS=1 \
+		$(LOWEST)/env/bin/python -m pytest -q --numprocesses 2 --dist loadgroup
 
 $(LOWEST)/ready: $(wildcard inst/python/requirements/*.txt)
 	mkdir -p $(LOWEST)
